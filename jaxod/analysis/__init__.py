@@ -1,0 +1,1 @@
+"""What a fit is worth: errors, comparisons, intervals, advice and forecasts."""

@@ -1,0 +1,1 @@
+"""Datasets, and the readers and writers of their files. Nothing here imports JAX."""

@@ -1,0 +1,83 @@
+"""One network observed over time."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from jaxtyping import Bool, Float, Int, Shaped
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """Who influences whom: `source` is heard by `target`, both as positions among the agents.
+
+    Weights are positive, and repeated edges add up. `step` is the position of the step whose
+    outgoing move an edge applies to, or None for a graph that does not change.
+    """
+
+    source: Int[np.ndarray, " edge"]
+    target: Int[np.ndarray, " edge"]
+    weight: Float[np.ndarray, " edge"]
+    step: Int[np.ndarray, " edge"] | None = None
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def where(self, keep: Bool[np.ndarray, " edge"]) -> Edges:
+        """The edges that `keep` marks."""
+        step = None if self.step is None else self.step[keep]
+        return Edges(self.source[keep], self.target[keep], self.weight[keep], step)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Opinions in [−1, 1], NaN where missing, and the graph that they moved on.
+
+    Attributes:
+        agents: names, as text. `steps` are the labels of the steps, in order.
+        labels: the run's other columns in `runs.csv`, as text.
+        kinds: each agent's position in `Dataset.kinds`, for mixed populations.
+        posts: `post, time, agent, text, score, feed`, in the order of `post`.
+        past: the earlier opinions of a run that continues another, as held-out steps do.
+    """
+
+    name: str
+    agents: Shaped[np.ndarray, " agent"]
+    steps: Sequence[Any]
+    opinions: Float[np.ndarray, "step agent"]
+    edges: Edges
+    split: Literal["train", "test"] = "train"
+    labels: Mapping[str, str] = field(default_factory=dict)
+    kinds: Int[np.ndarray, " agent"] | None = None
+    posts: pd.DataFrame | None = None
+    past: Float[np.ndarray, "earlier agent"] | None = None
+
+    @property
+    def initial(self) -> Float[np.ndarray, " agent"]:
+        """z(0): each agent's first known opinion."""
+        if self.past is None:
+            return _first_known(self.opinions)
+        return _first_known(np.concatenate([self.past, self.opinions]))
+
+    @property
+    def start(self) -> Float[np.ndarray, " agent"]:
+        """Where a rollout begins: the latest opinion known at the first step, or else z(0)."""
+        if self.past is None:
+            return self.initial
+        return _first_known(np.vstack([self.opinions[0], self.past[::-1], self.initial]))
+
+    @property
+    def transitions(self) -> int:
+        """How many moves have an opinion at both ends."""
+        known = ~np.isnan(self.opinions)
+        return int(np.count_nonzero(known[1:] & known[:-1]))
+
+
+def _first_known(opinions: Float[np.ndarray, "step agent"]) -> Float[np.ndarray, " agent"]:
+    return opinions[np.isnan(opinions).argmin(axis=0), np.arange(opinions.shape[1])]

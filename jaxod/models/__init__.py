@@ -1,0 +1,1 @@
+"""Update rules as equinox modules, and the pure functions that run them."""

@@ -1,0 +1,1 @@
+"""Constrained minimisers. They know nothing of opinions."""
