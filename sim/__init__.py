@@ -1,0 +1,1 @@
+"""Simulate networks of LLM agents, and turn their posts into opinions (`jaxod-sim`)."""
