@@ -1,0 +1,138 @@
+"""From a column of cells to text, numbers or timestamps. What is ambiguous is refused."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
+
+from jaxod.data.problems import InputError, quote
+
+MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat", "."]
+NUMBER = {
+    mark: rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+)(?:[{mark}][0-9]*)?"
+    rf"|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+    for mark, other in (".,", ",.")
+}
+DAY_OR_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([-/.]) ?(\d{1,2})[-/.] ?(\d{2,4})"
+MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+DATE = rf"(?i)\d[-/.] ?\d\d?[-/.] ?\d|^\d{{4}}[-/]\d\d?$|^\d\d?/\d{{4}}$|\b(?:{MONTHS}).*\d\d|\d{{8}}T"
+
+
+class CellError(InputError):
+    """A fault in one cell. The table adds its own name, and the column's."""
+
+    def __init__(self, cells: pd.Series, bad: Any, problem: str) -> None:
+        at = int(np.argmax(bad))
+        self.row = cells.index[at]
+        super().__init__(f"{quote(cells.iloc[at])} {problem}")
+
+
+def as_text(cells: pd.Series, verbatim: bool = False) -> pd.Series:
+    """Text, empty where missing. Outer spaces go, and accents take one form, unless `verbatim`."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.astype(object)
+    if is_numeric_dtype(cells) and not is_bool_dtype(cells):
+        cells = pa.array(cells).cast(pa.string()).to_pandas().set_axis(cells.index)
+    elif cells.dtype == object:
+        cells = cells.map(_spell, na_action="ignore")
+    text = cells.astype(str).fillna("")
+    if verbatim:
+        return text
+    text = text.str.strip()
+    return text if text.str.isascii().all() else text.str.normalize("NFC")
+
+
+def _spell(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def as_numbers(cells: pd.Series, decimal: str | None = None, separator: str = "") -> pd.Series:
+    """Floats, NaN where missing. The whole column decides between decimal points and commas."""
+    if is_numeric_dtype(cells):
+        numbers = cells.astype(float)
+    else:
+        numbers = _parse_numbers(as_text(cells), decimal, separator)
+    if (infinite := np.isinf(numbers)).any():
+        raise CellError(cells, infinite, "is not finite. Correct it, or leave the cell empty.")
+    return numbers
+
+
+def _parse_numbers(text: pd.Series, decimal: str | None, separator: str) -> pd.Series:
+    if decimal != "," and separator != ";":
+        try:
+            return _floats(text.mask(text.isin(["", "NA"])))
+        except pa.ArrowInvalid:
+            pass
+    text = text.mask(text.str.lower().isin(MISSING))
+    if not text.dropna().str.isascii().all():
+        text = text.str.normalize("NFKC").str.replace("−", "-")
+    bad = {mark: text.notna() & ~text.str.fullmatch(NUMBER[mark]) for mark in decimal or ".,"}
+    mark = min(bad, key=lambda mark: bad[mark].sum())
+    if bad[mark].any():
+        like = "1.5" if mark == "." else "1,5"
+        problem = f"is not a number such as {like}. Correct it, or leave the cell empty."
+        raise CellError(text, bad[mark], problem)
+    if len(bad) == 2 and not (bad["."] | bad[","]).any():
+        # Files with semicolons come from where the comma is decimal, and the point may group.
+        mark, other = (",", ".") if separator == ";" else (".", ",")
+        if (doubtful := text.str.contains(other, regex=False)).any():
+            problem = "could have decimals or thousands. Say which: --decimal . or --decimal ,"
+            raise CellError(text, doubtful, problem)
+    return _floats(text.str.replace(rf"[^0-9eE+{mark}-]", "", regex=True).str.replace(",", "."))
+
+
+def _floats(text: pd.Series) -> pd.Series:
+    return pa.array(text).cast(pa.float64()).to_pandas().set_axis(text.index)
+
+
+def holds_dates(cells: pd.Series) -> bool:
+    """Whether a column starts with dates, however they are spelled."""
+    return is_datetime64_any_dtype(cells) or as_text(cells[:100]).str.contains(DATE).any()
+
+
+def as_timestamps(cells: pd.Series, dayfirst: bool | None = None) -> pd.Series:
+    """Timestamps, NaT where missing; in UTC if they name their time zones."""
+    if is_datetime64_any_dtype(cells):
+        return cells if cells.dt.tz is None else cells.dt.tz_convert("UTC")
+    typed = as_text(cells)
+    typed = typed.mask(typed.str.lower().isin(MISSING))
+    text = _year_first(typed, dayfirst)
+    stamps = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+    if (rest := stamps.isna() & text.notna()).any():
+        spelled = pd.to_datetime(text[rest], format="mixed", utc=True, errors="coerce")
+        stamps = stamps.dt.as_unit("us").mask(rest, spelled.dt.as_unit("us"))
+    bad = typed.notna() & (stamps.isna() | (stamps.dt.year < 1000) | ~text.str.contains(DATE))
+    if bad.any():
+        raise CellError(typed, bad, "is not a date. Write it as 2024-03-31 or 2024-03-31 14:05.")
+    zoned = text.str.contains(r"(?:[:T]\d+(?:\.\d+)? ?(?:[AP]M )?(?:Z|UTC|GMT|[+-]\d\d))")
+    if not zoned.any():
+        return stamps.dt.tz_localize(None)
+    if (local := typed.notna() & ~zoned).any():
+        raise CellError(typed, local, "has no time zone, and other rows do. Give all one, or none.")
+    return stamps
+
+
+def _year_first(text: pd.Series, dayfirst: bool | None) -> pd.Series:
+    """Rewrite 31/03/24 or 03/31/24 as 2024-03-31, in one order for the whole column."""
+    parts = text.str.extract(DAY_OR_MONTH)
+    first, second = parts[0].astype(float), parts[2].astype(float)
+    if first.isna().all():
+        return text
+    if dayfirst is None:
+        dayfirst = bool((first > 12).any() or (parts[1] == ".").any())
+        if not (dayfirst or (second > 12).any()) and (differ := abs(first - second) > 0).any():
+            problem = "could start with the day or the month. Give --dayfirst or --monthfirst."
+            raise CellError(text, differ, problem)
+    day, month = (parts[0], parts[2]) if dayfirst else (parts[2], parts[0])
+    if (impossible := month.astype(float) > 12).any():
+        order = "day" if dayfirst else "month"
+        raise CellError(text, impossible, f"cannot start with the {order}. Write all dates alike.")
+    year = parts[3].astype(float)
+    year = year.mask(year < 69, year + 2000).mask(year.between(69, 99), year + 1900)
+    clock = text.str.replace(re.compile(DAY_OR_MONTH), "", regex=True)
+    return (as_text(year) + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + clock).fillna(text)

@@ -1,0 +1,215 @@
+"""From a file to its cells: CSV and its kin, Excel, Parquet and JSON Lines.
+
+Each reader gives the header as typed for columns, and the file's row numbers for an index.
+"""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import json
+import re
+import unicodedata
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from jaxod.data.cells import as_text
+from jaxod.data.problems import InputError, quote, some
+from jaxod.data.writing import FORMULA
+
+MAX_CSV_BYTES = 4 * 10**9
+MAX_PARQUET_ROWS = 100 * 10**6
+MAX_OTHER_BYTES = 500 * 10**6
+HEAD = 50  # the header is looked for in this many rows
+SEPARATORS = ",;\t|"
+EXCEL = (".xlsx", ".xlsm")
+JSON_LINES = (".jsonl", ".ndjson")
+FOREIGN = (".xls", ".ods", ".sav", ".dta", ".rds", ".rdata", ".npy", ".npz", ".mat", ".zip", ".gz")
+
+
+def column_key(header: object) -> str:
+    """The form in which headers are compared: `Subject ID` is `subject_id`."""
+    return "_".join(unicodedata.normalize("NFC", str(header)).lower().split())
+
+
+@contextmanager
+def opening(path: Path, encoding: str, limit: float = MAX_OTHER_BYTES) -> Iterator[str]:
+    """Check a file, yield the codec to read it with, and explain a failure to read it."""
+    try:
+        codec = codecs.lookup(encoding).name
+        "".encode(codec)
+    except LookupError:
+        raise InputError(f"Unknown --encoding {quote(encoding)}. Try cp1252 or utf-16.") from None
+    try:
+        size = path.stat().st_size
+        if size == 0:
+            raise InputError(f"{path} is empty. Save or export it again.")
+        if size > limit:
+            raise InputError(
+                f"{path} has {size / 1e6:,.0f} MB, and the limit for its format is "
+                f"{limit / 1e6:,.0f} MB. Save it as Parquet, or split it."
+            )
+        yield "utf-8-sig" if codec == "utf-8" else codec
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding, "
+            "such as --encoding cp1252 (Excel's CSV) or --encoding utf-16."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def read_cells(
+    path: Path, encoding: str, expected: Collection[str] = ()
+) -> tuple[pd.DataFrame, str]:
+    """A file's table, and its separator if it has one. `expected` columns mark the header."""
+    suffix = path.suffix.lower()
+    if suffix in FOREIGN:
+        raise InputError(f"{path}: {suffix} files are not read. Save it as CSV, .xlsx or Parquet.")
+    if suffix in (".parquet", ".pq"):
+        return _parquet(path), ""
+    if suffix in EXCEL:
+        return _excel(path, expected), ""
+    if suffix in (*JSON_LINES, ".json"):
+        return _json(path, encoding), ""
+    return _delimited(path, encoding, expected)
+
+
+def read_json(path: Path, encoding: str = "utf-8") -> object:
+    with opening(path, encoding) as codec:
+        return _parse_json(path.read_text(codec), path)
+
+
+def _parse_json(text: str, path: Path, line: int = 1) -> object:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {line + error.lineno - 1}: not valid JSON near "
+            f"{quote(text[max(error.pos - 20, 0) : error.pos + 20])} ({error.msg}). "
+            "Mend it, or export the file again."
+        ) from None
+
+
+def _json(path: Path, encoding: str) -> pd.DataFrame:
+    if path.suffix.lower() in JSON_LINES:
+        with opening(path, encoding) as codec, path.open(encoding=codec) as lines:
+            numbered = ((row, line.strip()) for row, line in enumerate(lines, 1))
+            records = {row: _parse_json(line, path, row) for row, line in numbered if line}
+    else:
+        found = read_json(path, encoding)
+        records = dict(enumerate(found if isinstance(found, list) else [found], 1))
+    for row, record in records.items():
+        if not isinstance(record, dict):
+            raise InputError(f'{path}, row {row}: {quote(record)} should be {{"column": value}}.')
+    return pd.DataFrame(list(records.values()), index=list(records), dtype=object)
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    with opening(path, "utf-8", limit=float("inf")):
+        try:
+            with parquet.ParquetFile(path) as file:
+                if file.metadata.num_rows > MAX_PARQUET_ROWS:
+                    raise InputError(f"{path} has over {MAX_PARQUET_ROWS:,} rows, the limit.")
+                # Integers with gaps must not pass through floats: long ids would be rounded.
+                whole = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+                frame = file.read().to_pandas(ignore_metadata=True, types_mapper=whole.get)
+        except pa.ArrowException as error:
+            raise InputError(f"{path} is not a Parquet file ({error}). Save it again.") from None
+    frame.index += 1
+    return frame.rename(columns={"__index_level_0__": ""})
+
+
+def _excel(path: Path, expected: Collection[str]) -> pd.DataFrame:
+    with opening(path, "utf-8", MAX_OTHER_BYTES / 5), warnings.catch_warnings(action="ignore"):
+        try:
+            book = pd.read_excel(
+                path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+            )
+        except Exception as error:  # openpyxl lets zipfile's and the XML parser's errors through
+            raise InputError(f"{path} is not an Excel workbook ({error}). Save it again.") from None
+    heads = {name: sheet[:HEAD].astype(str).to_numpy().tolist() for name, sheet in book.items()}
+    found = {name: _header(head, expected) for name, head in heads.items() if head}
+    if not found:
+        raise InputError(f"{path} is empty. Save or export it again.")
+    best = max(matches for matches, _, _ in found.values())
+    names = [name for name in found if found[name][0] == best]
+    if len(names) > 1 and (best or not expected):
+        raise InputError(
+            f"{path}: the sheets {some(names)} could each be the table. "
+            "Keep one, or stack them in one sheet with a 'run' column."
+        )
+    return _below(book[names[0]], found[names[0]][2])
+
+
+def _delimited(path: Path, encoding: str, expected: Collection[str]) -> tuple[pd.DataFrame, str]:
+    with opening(path, encoding, MAX_CSV_BYTES) as codec:
+        with path.open(encoding=codec) as file:
+            # Cut below the csv module's field limit, which is global, and so not ours to raise.
+            lines = file.read(csv.field_size_limit()).split("\n")
+        heads = {
+            mark: list(islice(csv.reader(lines, delimiter=mark, skipinitialspace=True), HEAD))
+            for mark in SEPARATORS + " " * bool(expected)
+        }
+        found = {mark: _header(head, expected) for mark, head in heads.items()}
+        if found.get(" ", (0,))[0] < max(len(expected), 2):
+            found.pop(" ", None)
+        mark = max(found, key=lambda mark: found[mark][:2])
+        header = found[mark][2]
+        try:
+            grid = pd.read_csv(
+                path,
+                sep=mark,
+                header=None,
+                names=range(max(map(len, heads[mark])) + 1),  # one spare, to catch long rows
+                dtype=str,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                encoding=codec,
+            )
+        except pd.errors.ParserError as error:
+            cause = re.sub(r"row (\d+)", lambda row: f"row {int(row[1]) + 1}", str(error))
+            raise InputError(
+                f"{path}: {cause.split('error: ')[-1].strip()}. "
+                f"Close every quotation mark, and put quotes around text that holds {mark!r}."
+            ) from None
+    width = len(heads[mark][header])
+    for column in grid.columns[width:]:
+        cells = grid[column][header:]
+        if len(spill := cells[cells != ""]):
+            raise InputError(
+                f"{path}, row {spill.index[0] + 1}: {quote(spill.iloc[0])} lies beyond the "
+                f"header's {width} columns. Put quotes around text or numbers that hold {mark!r}."
+            )
+    grid = grid.iloc[:, :width]
+    for column, cells in grid.items():
+        if cells.str.startswith("'").any():
+            grid[column] = cells.str.replace(f"^'({FORMULA})", r"\1", regex=True)
+    return _below(grid, header), mark
+
+
+def _header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, int, int]:
+    """The header's count of expected names, how many rows are as wide as it, and its position.
+
+    Failing any expected name, it is the first row about as full as the fullest: titles are not.
+    """
+    matches = [len(set(map(column_key, row)) & set(expected)) for row in rows]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    enough = max(max(filled) - 1, min(max(filled), 2))
+    at = max(range(len(rows)), key=lambda at: (matches[at], filled[at] >= enough))
+    return matches[at], sum(len(row) == len(rows[at]) > 1 for row in rows), at
+
+
+def _below(grid: pd.DataFrame, header: int) -> pd.DataFrame:
+    frame = grid.iloc[header + 1 :].set_axis(list(as_text(grid.iloc[header])), axis="columns")
+    frame.index += 1
+    return frame

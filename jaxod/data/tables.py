@@ -1,0 +1,187 @@
+"""The one table reader, whose errors name the file, the row and the value."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from jaxod.data.cells import CellError, as_numbers, as_text, as_timestamps, holds_dates
+from jaxod.data.formats import column_key, read_cells
+from jaxod.data.problems import InputError, quote, some
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a file's text, numbers and dates are written; None leaves it to the file to show."""
+
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    dayfirst: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark is '.' or ',', not {quote(self.decimal)}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells under their headers as typed, indexed by row number, and where they came from."""
+
+    cells: pd.DataFrame
+    source: str
+    spelling: Spelling = Spelling()
+    separator: str = ""
+
+    @classmethod
+    def read(cls, path: Path, spelling: Spelling, expected: Iterable[str] = ()) -> Table:
+        cells, separator = read_cells(path, spelling.encoding, set(map(column_key, expected)))
+        return cls(_without_empty_rows(cells), str(path), spelling, separator)
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, source: str, spelling: Spelling) -> Table:
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"{source} should be a pandas DataFrame, not {type(frame).__name__}.")
+        levels = [name for name in frame.index.names if name is not None and name not in frame]
+        frame = frame.reset_index(levels) if levels else frame
+        return cls(_without_empty_rows(frame.reset_index(drop=True)), source, spelling)
+
+    @property
+    def columns(self) -> list[str]:
+        """Headers in lower case, with `_` for spaces. One that is blank is named by its place."""
+        return [column_key(name) or f"unnamed_{at}" for at, name in enumerate(self.cells, 1)]
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that have a header: not an index that pandas or R wrote."""
+        return [name for name in self.columns if not name.startswith("unnamed")]
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.columns
+
+    def __getitem__(self, column: str) -> pd.Series:
+        self.require(column)
+        if self.columns.count(column) > 1:
+            raise InputError(f"{self.source} has two columns called {quote(column)}. Rename one.")
+        return self.cells.iloc[:, self.columns.index(column)]
+
+    def rows(self, positions: Any) -> Table:
+        return replace(self, cells=self.cells.iloc[positions])
+
+    def require(self, *columns: str, remedy: str = "Add it, or rename the one meant.") -> None:
+        for column in columns:
+            if not self.named and not len(self):
+                raise InputError(f"{self.source} is empty. Save or export it again.")
+            if column not in self:
+                raise InputError(
+                    f"{self.source} has no column {quote(column)}, only "
+                    f"{some(self.columns, 12)}. {remedy}"
+                )
+
+    def refuse(self, bad: Any, column: str, problem: str) -> NoReturn:
+        """Raise an error that quotes the column's cell in the first row that `bad` marks."""
+        with self.locating(column):
+            raise CellError(self[column], bad, problem)
+
+    @contextmanager
+    def locating(self, column: str) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            raise InputError(f"{self.source}, row {error.row}: {column} {error}") from None
+
+    def text(self, column: str) -> pd.Series:
+        return as_text(self[column])
+
+    def names(self, column: str) -> tuple[np.ndarray, pd.Index]:
+        """Each row's position among the column's distinct names, and those names. None is empty."""
+        codes, distinct = pd.factorize(self._hashable(column), use_na_sentinel=False)
+        merged, names = pd.factorize(as_text(pd.Series(distinct)))
+        codes = merged.astype(np.int32)[codes]
+        if "" in names:
+            row = self.cells.index[np.argmax(codes == names.get_loc(""))]
+            raise InputError(
+                f"{self.source}, row {row}: {column} is empty. Fill it in, or delete the row."
+            )
+        return codes, names
+
+    def _hashable(self, column: str) -> pd.Series:
+        return self.text(column) if self[column].dtype == object else self[column]
+
+    def numbers(self, column: str) -> pd.Series:
+        with self.locating(column):
+            return as_numbers(self[column], self.spelling.decimal, self.separator)
+
+    def times(self, column: str) -> pd.Series:
+        if not holds_dates(self[column]):
+            return self.numbers(column)
+        with self.locating(column):
+            return as_timestamps(self[column], self.spelling.dayfirst)
+
+
+def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    empty = np.ones(len(cells), bool)
+    for _, column in cells.items():
+        if pd.api.types.is_numeric_dtype(column):
+            empty &= column.isna().to_numpy()
+        else:
+            empty[empty] = as_text(column if empty.all() else column[empty]) == ""
+        if not empty.any():
+            return cells
+    return cells[~empty]
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    required: Collection[str] = (),
+    numbers: Collection[str] = (),
+    times: Collection[str] = (),
+    verbatim: Collection[str] = ("text",),
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+) -> pd.DataFrame:
+    """Read CSV, TSV, Excel, Parquet or JSON Lines into a table of text, indexed by row number.
+
+    Headers come back in lower case, with `_` for spaces. An empty or null cell is "", and `NA`
+    is text like any other. A column of lists stays so, with None where a row has no list.
+
+    Args:
+        required: columns that must be there. They also mark the header, below any title.
+        numbers: columns to make floats, where present; NaN where empty or `NA`.
+        times: columns to make floats or timestamps, where present.
+        verbatim: columns of free text, which keep their outer spaces.
+        decimal: "." or ",", for a file whose numbers could be read either way.
+        dayfirst: whether 01/02/2024 is in February, for a file whose dates do not show it.
+
+    Example:
+        >>> read_table("log.csv", required=["agent", "time", "text"], times=["time"])
+    """
+    spelling = Spelling(encoding, decimal, dayfirst)
+    table = Table.read(Path(path), spelling, [*required, *numbers, *times])
+    table.require(*map(column_key, required))
+    if not len(table):
+        raise InputError(f"{path} has no rows. Save or export it again.")
+    columns = {}
+    for name in table.named:
+        cells = table[name]
+        if name in map(column_key, numbers):
+            columns[name] = table.numbers(name)
+        elif name in map(column_key, times):
+            columns[name] = table.times(name)
+        elif cells.dtype == object and any(isinstance(c, list | np.ndarray) for c in cells):
+            lists = [c.tolist() if isinstance(c, np.ndarray) else c for c in cells]
+            columns[name] = pd.Series(lists, cells.index, object).where(cells.notna(), None)
+        else:
+            columns[name] = as_text(cells, name in map(column_key, verbatim))
+    return pd.DataFrame(columns, index=table.cells.index)
