@@ -10,7 +10,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     import pandas as pd
-    from jaxtyping import Bool, Float, Int, Shaped
+    from jaxtyping import Float, Int, Shaped
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,8 @@ class Edges:
     def __len__(self) -> int:
         return len(self.source)
 
-    def where(self, keep: Bool[np.ndarray, " edge"]) -> Edges:
-        """The edges that `keep` marks."""
+    def where(self, keep: np.ndarray) -> Edges:
+        """The edges that `keep` marks or lists."""
         step = None if self.step is None else self.step[keep]
         return Edges(self.source[keep], self.target[keep], self.weight[keep], step)
 

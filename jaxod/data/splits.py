@@ -1,0 +1,115 @@
+"""Choosing what to fit and what to test on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jaxod.data.dataset import Dataset
+from jaxod.data.problems import InputError
+from jaxod.data.run import Edges, Run
+
+
+def groups(data: Dataset, by: Sequence[str]) -> list[tuple[dict[str, str], Dataset]]:
+    """The runs that share the values of some labels, in the order of their first run."""
+    if not by:
+        return [({}, data)]
+    members = defaultdict(list)
+    for run, *values in zip(data.runs, *(_values(data, label) for label in by), strict=True):
+        members[tuple(values)].append(run)
+    return [
+        (dict(zip(by, key, strict=True)), data.with_runs(runs)) for key, runs in members.items()
+    ]
+
+
+def clusters(data: Dataset, label: str | None) -> np.ndarray:
+    """For each run, the number of the cluster that it stays with; by default its own."""
+    return np.unique(_values(data, label or "run"), return_inverse=True)[1]
+
+
+def hold_out_runs(data: Dataset, share: float, cluster: str | None, seed: int) -> Dataset:
+    """Test on a random share of the runs, or of the clusters, whatever their split was."""
+    if not 0 < share < 1:
+        raise InputError(f"--holdout is {share:g}; give a share between 0 and 1, such as 0.25.")
+    member = clusters(data, cluster)
+    count = member.max() + 1
+    if count < 2:
+        what = f"value of {cluster!r}" if cluster else "run"
+        raise InputError(
+            f"--holdout needs more than one {what}. To test a single network on its last steps, "
+            "use --holdout-steps."
+        )
+    size = np.clip(round(share * count), 1, count - 1)
+    tested = np.isin(member, np.random.default_rng(seed).permutation(count)[:size])
+    return data.with_runs(
+        replace(run, split="test" if test else "train")
+        for run, test in zip(data.runs, tested, strict=True)
+    )
+
+
+def hold_out_steps(data: Dataset, count: int) -> Dataset:
+    """Test on each run's last steps, rolling on from the last step that is trained on."""
+    if count < 1:
+        raise InputError(f"--holdout-steps is {count}; give 1 or more.")
+    _require_steps(data, count + 2, f"--holdout-steps {count}")
+    parts = []
+    for run in data.runs:
+        last = len(run.steps) - count - 1
+        parts.append(replace(_between(run, 0, last + 1), split="train"))
+        tail = _between(run, last, len(run.steps))
+        parts.append(replace(tail, split="test", past=run.opinions[:last]))
+    return data.with_runs(parts)
+
+
+def from_step(data: Dataset, count: int) -> Dataset:
+    """Drop the first steps of every run, so that z(0) moves too."""
+    if count < 0:
+        raise InputError(f"--from-step is {count}; give 0 or more.")
+    if count == 0:
+        return data
+    _require_steps(data, count + 2, f"--from-step {count}")
+    return data.with_runs(_between(run, count, len(run.steps)) for run in data.runs)
+
+
+def _values(data: Dataset, label: str) -> list[str]:
+    if label == "run":
+        return [run.name for run in data.runs]
+    known = list(dict.fromkeys(name for run in data.runs for name in run.labels))
+    name = next((name for name in known if _plain(name) == _plain(label)), None)
+    if name is None:
+        raise InputError(
+            f"The runs have no label {label!r}. Labels are the columns of runs.csv; "
+            f"choose from: {', '.join([*known, 'run'])}."
+        )
+    return [run.labels.get(name, "") for run in data.runs]
+
+
+def _plain(label: str) -> str:
+    return label.strip().casefold().replace(" ", "_")
+
+
+def _require_steps(data: Dataset, least: int, flag: str) -> None:
+    shortest = min(data.runs, key=lambda run: len(run.steps))
+    if len(shortest.steps) < least:
+        raise InputError(
+            f"{flag} leaves no transitions to fit in run {shortest.name!r}, which has "
+            f"{len(shortest.steps)} steps. Give a smaller number, or leave that run out."
+        )
+
+
+def _between(run: Run, first: int, end: int) -> Run:
+    """The run from step `first` up to, but without, step `end`."""
+    edges, posts = run.edges, run.posts
+    if edges.step is not None:
+        edges = Edges(edges.source, edges.target, edges.weight, edges.step - first).where(
+            (edges.step >= first) & (edges.step < end)
+        )
+    if posts is not None:
+        # Posts before the first step stay, at negative times: later ones read and follow them.
+        posts = posts.assign(time=posts["time"] - first)
+        if end < len(run.steps):
+            posts = posts[posts["time"] <= end - 1 - first]
+    return replace(
+        run, steps=run.steps[first:end], opinions=run.opinions[first:end], edges=edges, posts=posts
+    )

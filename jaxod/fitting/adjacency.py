@@ -1,0 +1,172 @@
+"""The one-step fit with adjacency weights: every model of every dataset in one batch.
+
+Four passes over the data tabulate the Gram matrices against γ. The search for γ reads only that
+table. A fifth pass takes exact matrices at the values found, and gives the reported weights.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxod.data.dataset import Dataset
+from jaxod.fitting import homophily
+from jaxod.fitting.corners import free_corners, to_profile, unidentified
+from jaxod.fitting.gram import LANES, grams
+from jaxod.fitting.result import Fit, GammaCurve
+from jaxod.models.packing import pack, pack_runs, padded
+from jaxod.models.profile import TERMS
+from jaxod.solvers.simplex import SimplexSolver, solve_faces
+from jaxod.solvers.solution import Solution
+
+NAMES = list(TERMS)
+FREE = np.array([free_corners(name) for name in NAMES])
+HOMOPHILY = np.array(["gamma" in TERMS[name] for name in NAMES])
+
+BATCH = 2**21
+"""Datasets are fitted together until they hold this many opinions, which bounds the memory."""
+
+
+def fit_adjacency(
+    datasets: Sequence[Dataset],
+    models: Sequence[str],
+    solver: str = "auto",
+    devices: Sequence[jax.Device] | None = None,
+) -> list[list[Fit]]:
+    """For each dataset, the fit of each named model to all of its runs."""
+    solve, fits = simplex_solver(solver), []
+    sweep = any("gamma" in TERMS[model] for model in models)
+    with jax.enable_x64():
+        for batch in _batches(datasets):
+            gram_at = GramPass(batch, devices)
+            if sweep:
+                candidates, curves = _search(gram_at.on_grid(), solve)
+            else:
+                candidates, curves = np.zeros((gram_at.groups, LANES)), None
+            found = jax.device_get((*_choose(gram_at(candidates), candidates, solve), curves))
+            for i, data in enumerate(batch):
+                fits.append([_to_fit(data, model, i, *found) for model in models])
+    return fits
+
+
+def simplex_solver(name: str) -> SimplexSolver:
+    """The solver behind a choice of `--solver`."""
+    if name == "auto":
+        return solve_faces
+    from jaxod.solvers import iterative  # jaxopt is slow to import
+
+    return {"projected-gradient": iterative.solve_projected, "qp": iterative.solve_qp}[name]
+
+
+class GramPass:
+    """The runs of some datasets, held on the devices; calling it gives their Gram matrices."""
+
+    def __init__(self, datasets: Sequence[Dataset], devices: Sequence[jax.Device] | None) -> None:
+        runs = [run for data in datasets for run in data.runs]
+        self.groups = padded(len(datasets))
+        self.mesh = None if devices is None else jax.sharding.Mesh(np.array(devices), "run")
+        if self.mesh is None:
+            self.panels = jax.device_put(pack(datasets[0]) if self.groups == 1 else pack_runs(runs))
+        else:
+            by_run = jax.NamedSharding(self.mesh, jax.P("run"))
+            self.panels = jax.tree.map(
+                lambda array: jax.make_array_from_callback(array.shape, by_run, array.__getitem__),
+                pack_runs(runs, self.mesh.size),
+            )
+        group = np.repeat(np.arange(len(datasets)), [len(data.runs) for data in datasets])
+        slots = sum(len(panel.position) for panel in self.panels)
+        self.group = np.pad(group, (0, slots - len(runs)))
+
+    def __call__(self, gamma: Float[Array | np.ndarray, "group lane"]) -> Array:
+        return grams(self.panels, self.group, gamma, self.mesh)
+
+    def on_grid(self) -> list[Float[Array, "group lane corner corner"]]:
+        """The matrices at each γ of the grid, a pass at a time."""
+        passes = homophily.GRID.reshape(-1, LANES)
+        return [self(np.tile(gamma, (self.groups, 1))) for gamma in passes]
+
+
+def _batches(datasets: Sequence[Dataset]) -> Iterator[list[Dataset]]:
+    batch: list[Dataset] = []
+    held = 0
+    for data in datasets:
+        batch.append(data)
+        held += sum(run.opinions.size + len(run.edges) for run in data.runs) + 2**11
+        if held >= BATCH:
+            yield batch
+            batch, held = [], 0
+    if batch:
+        yield batch
+
+
+def _solve_all(grams: Array, solve: SimplexSolver) -> Solution:
+    """Every model on every Gram matrix, as `[model, gamma, ...]`."""
+    return jax.vmap(jax.vmap(solve, (0, None)), (None, 0))(grams, FREE)
+
+
+@partial(jax.jit, static_argnames="solve")
+def _search(
+    passes: list[Array], solve: SimplexSolver
+) -> tuple[Float[Array, "group lane"], Float[Array, "group model point"]]:
+    """Zero and the best two γ of each homophily model; and every model's loss along the grid."""
+
+    def search(table: homophily.Table) -> tuple[Array, Array]:
+        curves = _solve_all(table, solve).value
+        points = jax.vmap(homophily.valleys, (0, None))(curves[HOMOPHILY], table)
+        refine = jax.vmap(lambda free, point: homophily.refine(table, free, point, solve))
+        angles = refine(FREE[HOMOPHILY].repeat(2, axis=0), points.ravel())
+        return jnp.pad(homophily.to_gamma(angles), (LANES - len(angles), 0)), curves
+
+    return jax.lax.map(search, jnp.concatenate(passes, axis=1), batch_size=_together())
+
+
+@partial(jax.jit, static_argnames="solve")
+def _choose(
+    exact: Float[Array, "group lane corner corner"],
+    candidates: Float[Array, "group lane"],
+    solve: SimplexSolver,
+) -> tuple[Solution, Array, Array]:
+    """Each model's best solution, its γ and its Gram matrix, as `[group, model, ...]`.
+
+    Homophily models choose among each other's candidates, so none loses to one nested in it.
+    """
+
+    def choose(group: tuple[Array, Array]) -> tuple[Solution, Array, Array]:
+        table, gamma = group
+        solutions = _solve_all(table, solve)
+        lane = jax.vmap(homophily.first_lowest, (0, None))(solutions.value, table) * HOMOPHILY
+        best = jax.tree.map(lambda part: part[np.arange(len(NAMES)), lane], solutions)
+        return best, gamma[lane], table[lane]
+
+    return jax.lax.map(choose, (exact, candidates), batch_size=_together())
+
+
+def _together() -> int | None:
+    """One small problem at a time stays in a CPU's cache; an accelerator takes all at once."""
+    return None if jax.default_backend() == "cpu" else 0
+
+
+def _to_fit(
+    data: Dataset,
+    model: str,
+    group: int,
+    solutions: Solution,
+    gammas: np.ndarray,
+    matrices: np.ndarray,
+    curves: np.ndarray | None,
+) -> Fit:
+    at = group, NAMES.index(model)
+    params = to_profile(solutions.point[at], gammas[at])
+    curve = curves[at] if curves is not None and "gamma" in TERMS[model] else None
+    return Fit(
+        model,
+        params,
+        sse=float(solutions.value[at]),
+        n=data.transitions,
+        converged=bool(solutions.converged[at]),
+        unidentified=unidentified(model, params, matrices[at], curve),
+        gamma_curve=None if curve is None else GammaCurve(homophily.GRID, curve),
+    )

@@ -1,0 +1,181 @@
+"""The one result type, whatever the model and the method."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+
+from jaxod.models.model import Model
+from jaxod.models.profile import LAMBDAS, TERMS
+
+NEGLIGIBLE = 1e-6
+"""A weight below this counts as zero when deciding what the data can fix."""
+
+ERRORS = tuple(
+    f"{metric}_{total}" for metric in ("mean", "variance", "w1") for total in ("max", "integral")
+)
+
+
+class GammaCurve(NamedTuple):
+    """The lowest loss that the other parameters can reach, at each γ."""
+
+    gamma: Float[np.ndarray, " gamma"]
+    sse: Float[np.ndarray, " gamma"]
+
+
+class Restarts(NamedTuple):
+    """How many starts reached the best loss, out of how many."""
+
+    agreed: int
+    total: int
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """How far a forecast is from the held-out runs. Each error is also an attribute.
+
+    Attributes:
+        mse: the one-step error.
+        by_run: each of `ERRORS`, with a number for each run in `runs`.
+        coverage: the share of held-out opinions inside the 90% band of a noisy forecast.
+    """
+
+    mse: float
+    runs: tuple[str, ...]
+    by_run: Mapping[str, Float[np.ndarray, " run"]]
+    coverage: float | None = None
+
+    def __getattr__(self, name: str) -> float:
+        if name not in ERRORS:
+            raise AttributeError(name)
+        return float(np.mean(self.by_run[name]))
+
+    def means(self) -> dict[str, float]:
+        """The one-step error, and the others averaged over runs."""
+        return {"mse": self.mse} | {name: getattr(self, name) for name in ERRORS}
+
+    def deviations(self) -> dict[str, float]:
+        """The standard deviation of each error over runs; NaN for a single run."""
+        several = len(self.runs) > 1
+        return {
+            name: float(np.std(self.by_run[name], ddof=1)) if several else np.nan for name in ERRORS
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A fitted model, and what is known about its worth.
+
+    Attributes:
+        params: the model at its optimum, on the scale [−1, 1].
+        sse, n: the squared error that the method works with, and how many terms it sums.
+        unidentified: the free parameters that the data cannot fix. They still have numbers.
+        noise: standard deviations, for a method that fits them: `shock` and `measurement`.
+        agents: the names of the rows of W, with full weights. `kinds` are those of the dataset.
+        scale, log: how the user's units were mapped, as in `Dataset`.
+        intervals: 95% intervals. `draws` are the resampled numbers behind them.
+        placebo: the p-value of the test against shuffled graphs.
+        test, forecast: held-out errors of the plain rollout, and of the noisy one.
+        notes: cautions to read beside the numbers.
+    """
+
+    model: str
+    params: Model
+    sse: float
+    n: int
+    weights: str = "adjacency"
+    method: str = "one-step"
+    converged: bool = True
+    unidentified: tuple[str, ...] = ()
+    gamma_curve: GammaCurve | None = None
+    restarts: Restarts | None = None
+    noise: Mapping[str, float] = field(default_factory=dict)
+    agents: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
+    scale: tuple[float, float] | None = (-1.0, 1.0)
+    log: bool = False
+    group: Mapping[str, str] = field(default_factory=dict)
+    test: Errors | None = None
+    forecast: Errors | None = None
+    intervals: Mapping[str, tuple[float, float]] | None = None
+    draws: Mapping[str, Float[np.ndarray, " resample"]] | None = None
+    placebo: float | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def mse(self) -> float:
+        """The train error of an average term."""
+        return self.sse / self.n
+
+    @property
+    def values(self) -> dict[str, float]:
+        """The parameters as named numbers."""
+        return self.params.summary(self.kinds)
+
+    @property
+    def free(self) -> tuple[str, ...]:
+        """The names in `values` that were fitted."""
+        return TERMS.get(self.model) or tuple(self.values)
+
+    @property
+    def derived(self) -> dict[str, float]:
+        """The shares and the social ratio, which do not depend on the length of a step."""
+        return {name: float(value) for name, value in derive(self.values).items()}
+
+    def table(self) -> pd.DataFrame:
+        """A row for each free parameter, with its interval and whether the data fix it."""
+        table = pd.DataFrame({"estimate": self.values}).loc[list(self.free)]
+        if self.intervals is not None:
+            table = table.join(pd.DataFrame(self.intervals, index=["2.5%", "97.5%"]).T)
+        return table.assign(identified=~table.index.isin(self.unidentified))
+
+    def _lines(self) -> list[str]:
+        """The title, and the lines that follow the table."""
+        group = "".join(f", {label} = {value}" for label, value in self.group.items())
+        lines = [
+            f"{self.model} ({self.weights} weights, {self.method}{group})",
+            f"train: sse {self.sse:.6g}, mse {self.mse:.4g}, n {self.n:,}",
+        ]
+        for title, errors in (("test", self.test), ("noisy forecast", self.forecast)):
+            if errors is not None:
+                lines.append(
+                    f"{title}: integral error of the mean {errors.mean_integral:.4g}, "
+                    f"of the variance {errors.variance_integral:.4g}, W1 {errors.w1_integral:.4g}"
+                )
+        if self.noise:
+            lines.append("noise: " + ", ".join(f"{k} sd {v:.3g}" for k, v in self.noise.items()))
+        if self.restarts is not None:
+            lines.append(f"{self.restarts.agreed} of {self.restarts.total} starts agreed")
+        if self.placebo is not None:
+            lines.append(f"against shuffled graphs: p = {self.placebo:.3g}")
+        return [*lines, *self.notes]
+
+    def __repr__(self) -> str:
+        title, *rest = self._lines()
+        return "\n".join([title, self.table().to_string(float_format="{:.4f}".format), *rest])
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        title, *rest = map(escape, self._lines())
+        table = self.table().to_html(float_format="{:.4f}".format, border=0)
+        return f"<div><b>{title}</b>{table}<p>{'<br>'.join(rest)}</p></div>"
+
+
+def derive(values: Mapping[str, float | np.ndarray]) -> dict[str, np.ndarray]:
+    """Shares λ/(1 − λ_self) and the ratio λ_neigh/(λ_b·|b|); NaN where they divide by zero."""
+    if not {*LAMBDAS, "b"} <= values.keys():
+        return {}
+
+    def ratio(top: float | np.ndarray, bottom: float | np.ndarray) -> np.ndarray:
+        return top / np.where(bottom > NEGLIGIBLE, bottom, np.nan)
+
+    moving = 1 - values["lambda_self"]
+    shares = {name.replace("lambda", "share"): ratio(values[name], moving) for name in LAMBDAS[1:]}
+    pull = values["lambda_b"] * abs(values["b"])
+    return shares | {"social_ratio": ratio(values["lambda_neigh"], pull)}

@@ -1,0 +1,64 @@
+"""The network as a model sees it during one move."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import reduce
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+WIDTH = 4
+"""Edges in a row. An agent takes as many rows as its neighbours fill, so a hub pads nobody else."""
+
+
+class Graph(eqx.Module):
+    """Sparse weighted edges, and the sums over them that update rules are made of.
+
+    `gaps` gives a number for each edge. Apply any elementwise function to those numbers, then
+    bring them back to the agents with `average` or `total`:
+
+        gaps = graph.gaps(z)
+        pull = graph.average(gaps, jnp.exp(-(gaps**2)))
+
+    Edges are stored in rows of `WIDTH` that share a target. Unused slots have weight zero.
+
+    Attributes:
+        kind: each agent's position in `Dataset.kinds`; zero in an unmixed population.
+        present: whether each agent has an opinion now. The others are not heard.
+    """
+
+    source: Int[Array, "width row"]
+    weight: Float[Array, "width row"]
+    target: Int[Array, " row"]
+    kind: Int[Array, " agent"]
+    present: Bool[Array, " agent"]
+
+    def among(self, present: Bool[Array, " agent"]) -> Graph:
+        """The same graph, in which only the present agents are heard."""
+        return replace(self, weight=self.weight * present[self.source], present=present)
+
+    def gaps(self, z: Float[Array, " agent"]) -> Float[Array, "width row"]:
+        """z_j − z_i, for each edge on which i hears j."""
+        return z[self.source] - z[self.target]
+
+    def total(self, values: Float[ArrayLike, "..."]) -> Float[Array, "agent ..."]:
+        """Σ_j A_ij·values_ij. Axes of `values` after the two of the edges are kept."""
+        weight = jnp.expand_dims(self.weight, range(2, jnp.ndim(values)))
+        # Adding the slices one by one lets XLA fuse them with whatever made `values`.
+        rows = reduce(jnp.add, jnp.unstack(weight * values))
+        return jax.ops.segment_sum(rows, self.target, len(self.kind), mode="promise_in_bounds")
+
+    def average(
+        self, values: Float[Array, "width row ..."], affinity: Float[ArrayLike, "..."] = 1.0
+    ) -> Float[Array, "agent ..."]:
+        """The mean of `values` with weights A_ij·affinity_ij; zero for an agent who hears none."""
+        mass = self.total(affinity)
+        return self.total(affinity * values) / jnp.where(mass > 0, mass, 1)
+
+    def least(self, values: Float[Array, "width row"]) -> Float[Array, " agent"]:
+        """The smallest of `values` on each agent's edges; infinite for an agent who hears none."""
+        rows = reduce(jnp.minimum, jnp.unstack(jnp.where(self.weight > 0, values, jnp.inf)))
+        return jax.ops.segment_min(rows, self.target, len(self.kind), mode="promise_in_bounds")

@@ -1,0 +1,46 @@
+"""What fits, errors and reports need to know about a model."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import ClassVar
+
+import equinox as eqx
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxod.models.constraints import Constraint
+from jaxod.models.graph import Graph
+
+
+class Model(eqx.Module):
+    """An update rule, whose fields are its parameters.
+
+    Example:
+        class Conformist(jaxod.Model):
+            rate: float = 0.5
+            constraints = (jaxod.Interval("rate", 0, 1),)
+
+            def step(self, z, z0, graph):
+                return z + self.rate * graph.average(graph.gaps(z))
+    """
+
+    constraints: ClassVar[Sequence[Constraint]] = ()
+
+    @abstractmethod
+    def step(
+        self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph
+    ) -> Float[Array, " agent"]:
+        """The next opinions, from the present ones and the first. None of them is NaN."""
+
+    def summary(self, kinds: Sequence[str] = ()) -> dict[str, float]:
+        """The parameters as named numbers. A vector gives `name[kind]`, or else `name[0]`."""
+        numbers = {}
+        for field in fields(self):
+            if field.metadata.get("static"):
+                continue
+            value = np.asarray(getattr(self, field.name), dtype=float)
+            labels = kinds if value.shape == (len(kinds),) else range(value.size)
+            for label, number in zip(labels, value.flat, strict=True):
+                numbers[f"{field.name}[{label}]" if value.ndim else field.name] = float(number)
+        return numbers

@@ -1,0 +1,79 @@
+"""jaxopt's solvers, behind the interface of `solve_faces`. No other module imports jaxopt."""
+
+import warnings
+from collections.abc import Callable
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PyTree
+
+from jaxod.solvers.solution import Solution
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "JAXopt is no longer maintained")
+    import jaxopt
+
+GAP = 1e-9
+"""A solve has converged when its value is provably this near the optimum, relative to G."""
+
+
+def projected_gradient(
+    objective: Callable[[PyTree], Float[Array, ""]],
+    project: Callable[[PyTree], PyTree],
+    start: PyTree,
+    *,
+    stepsize: float = 0.0,
+    tolerance: float = 1e-9,
+    iterations: int = 20_000,
+) -> Solution:
+    """Accelerated projected gradient. A `stepsize` of zero is found by backtracking."""
+    solver = jaxopt.ProjectedGradient(
+        objective,
+        lambda point, _: project(point),
+        stepsize=stepsize,
+        tol=tolerance,
+        maxiter=iterations,
+        implicit_diff=False,
+    )
+    point, state = solver.run(start)
+    return Solution(point, objective(point), state.error <= tolerance)
+
+
+def solve_projected(gram: Float[Array, "corner corner"], free: Bool[Array, " corner"]) -> Solution:
+    """Minimise wᵀGw over the simplex by projected gradient."""
+    unit = _unit(gram, free)
+    solution = projected_gradient(
+        lambda weights: weights @ unit @ weights / 2,
+        lambda weights: jaxopt.projection.projection_simplex(jnp.where(free, weights, -2)),
+        free / free.sum(),
+        stepsize=1.0,
+        tolerance=1e-12,
+    )
+    return _certified(gram, free, solution.point)
+
+
+def solve_qp(gram: Float[Array, "corner corner"], free: Bool[Array, " corner"]) -> Solution:
+    """Minimise wᵀGw over the simplex by OSQP."""
+    zeros = jnp.zeros(len(gram))
+    solver = jaxopt.BoxOSQP(
+        tol=1e-12, eq_qp_solve="lu", check_primal_dual_infeasability=False, implicit_diff=False
+    )
+    result = solver.run(
+        params_obj=(_unit(gram, free), zeros),
+        params_eq=jnp.vstack([jnp.eye(len(gram)), zeros + 1]),
+        params_ineq=(jnp.append(zeros, 1), jnp.append(zeros + free, 1)),
+    )
+    weights = result.params.primal[1][:-1]
+    return _certified(gram, free, weights / weights.sum())
+
+
+def _unit(gram: Array, free: Array) -> Array:
+    """G on the free corners, scaled so that no eigenvalue is above one."""
+    gram = gram * jnp.outer(free, free)
+    return gram / (jnp.trace(gram) + 1e-100)
+
+
+def _certified(gram: Array, free: Array, weights: Array) -> Solution:
+    """Convexity bounds the distance to the optimum by the steepest slope towards any corner."""
+    slopes = _unit(gram, free) @ weights
+    gap = 2 * (weights @ slopes - jnp.min(jnp.where(free, slopes, jnp.inf)))
+    return Solution(weights, jnp.maximum(weights @ gram @ weights, 0), gap <= GAP)
