@@ -20,7 +20,9 @@ NUMBER = {
 }
 DAY_OR_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([-/.]) ?(\d{1,2})[-/.] ?(\d{2,4})"
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-DATE = rf"(?i)\d[-/.] ?\d\d?[-/.] ?\d|^\d{{4}}[-/]\d\d?$|^\d\d?/\d{{4}}$|\b(?:{MONTHS}).*\d\d|\d{{8}}T"
+DATE = (
+    rf"(?i)\d[-/.] ?\d\d?[-/.] ?\d|^\d{{4}}[-/]\d\d?$|^\d\d?/\d{{4}}$|\b(?:{MONTHS}).*\d\d|\d{{8}}T"
+)
 
 
 class CellError(InputError):

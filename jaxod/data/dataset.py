@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from jaxod.data.run import Run
+
+if TYPE_CHECKING:
+    from os import PathLike
+    from pathlib import Path
+
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +35,102 @@ class Dataset:
     kinds: tuple[str, ...] = ()
     meta: Mapping[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def from_arrays(
+        cls,
+        opinions: Any,
+        adjacency: Any = None,
+        *,
+        scale: Sequence[float] | None = None,
+        split: str | Sequence[str] | None = None,
+        agents: Any = None,
+        kinds: Any = None,
+        names: Sequence[Any] | None = None,
+        labels: Mapping[str, Any] | None = None,
+    ) -> Dataset:
+        """Build a dataset from arrays, in which `adjacency[i, j]` is the rate at which i hears j.
+
+        Args:
+            opinions: [run, step, agent], [step, agent], or a list of runs; NaN where missing.
+            adjacency: [agent, agent], SciPy sparse, or a networkx graph (u → v: u influences v);
+                or one of those for each run; or [run, step, agent, agent], if it changes.
+            scale: the range to map onto [−1, 1].
+            split: "train" or "test", for each run.
+            agents, kinds: each agent's name and kind, for all runs or in a list for each.
+            names: the runs' names.
+            labels: for each label, such as "topic", its value in each run.
+
+        Example:
+            >>> Dataset.from_arrays([[0.0, 1.0], [0.5, 1.0]], [[0, 1], [0, 0]]).transitions
+            2
+        """
+        from jaxod.data.arrays import from_arrays
+
+        return from_arrays(opinions, adjacency, scale, split, agents, kinds, names, labels)
+
+    @classmethod
+    def from_frames(
+        cls,
+        opinions: pd.DataFrame,
+        edges: Any = None,
+        runs: pd.DataFrame | None = None,
+        *,
+        agents: pd.DataFrame | None = None,
+        posts: pd.DataFrame | None = None,
+        **options: Any,
+    ) -> Dataset:
+        """Build a dataset from pandas tables that are laid out like a dataset folder's files.
+
+        `edges` may also be a networkx graph, or a mapping from each run's name to its graph.
+        `options` are those of `jaxod.load`.
+
+        Example:
+            >>> Dataset.from_frames(answers, nx.karate_club_graph(), agent="id", scale=(1, 5))
+        """
+        from jaxod.data.frames import from_frames
+        from jaxod.data.options import Options
+
+        tables = {"runs": runs, "agents": agents, "posts": posts}
+        return from_frames(opinions, edges, Options(**options), **tables)
+
+    def to_frames(self) -> dict[str, pd.DataFrame]:
+        """The tables that `from_frames` takes, by name, with opinions in [−1, 1]."""
+        from jaxod.data.saving import to_frames
+
+        return to_frames(self)
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write a dataset folder, which `jaxod.load` reads back with no options."""
+        from jaxod.data.saving import save
+
+        return save(self, folder)
+
+    def to_units(self, value: float) -> float | None:
+        """A point of [−1, 1], such as b, in the user's units; None if they have none of their own.
+
+        Example:
+            >>> Dataset.from_arrays([[1], [5]], scale=(1, 5)).to_units(0.5)
+            4.0
+        """
+        if self.scale is None or (tuple(self.scale) == (-1, 1) and not self.log):
+            return None
+        low, high = np.log(self.scale) if self.log else self.scale
+        point = (low + high) / 2 + float(value) * (high - low) / 2
+        return float(np.exp(point) if self.log else point)
+
+    def __repr__(self) -> str:
+        if not self.runs:
+            return "<Dataset: no runs>"
+        held_out = sum(run.split == "test" for run in self.runs)
+        counts = [
+            counted([len(self.runs)], "run") + f" ({held_out:,} held out)" * bool(held_out),
+            counted([len(run.agents) for run in self.runs], "agent"),
+            counted([len(run.steps) for run in self.runs], "step"),
+            counted([len(run.edges) for run in self.runs], "edge"),
+            counted([self.transitions], "transition"),
+        ]
+        return f"<Dataset: {', '.join(counts)}>"
+
     def with_runs(self, runs: Iterable[Run]) -> Dataset:
         """The same dataset, holding other runs."""
         return replace(self, runs=tuple(runs))
@@ -45,3 +149,9 @@ class Dataset:
     def transitions(self) -> int:
         """How many moves have an opinion at both ends."""
         return sum(run.transitions for run in self.runs)
+
+
+def counted(sizes: Sequence[int], noun: str) -> str:
+    """Such as "1 run" or "34 to 50 agents"."""
+    least, most = min(sizes), max(sizes)
+    return f"{least:,} to " * (least < most) + f"{most:,} {noun}" + "s" * (most != 1)

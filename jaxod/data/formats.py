@@ -48,7 +48,7 @@ def opening(path: Path, encoding: str, limit: float = MAX_OTHER_BYTES) -> Iterat
         raise InputError(f"Unknown --encoding {quote(encoding)}. Try cp1252 or utf-16.") from None
     try:
         size = path.stat().st_size
-        if size == 0:
+        if size == 0 and path.is_file():
             raise InputError(f"{path} is empty. Save or export it again.")
         if size > limit:
             raise InputError(

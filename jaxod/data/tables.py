@@ -38,6 +38,7 @@ class Table:
     source: str
     spelling: Spelling = Spelling()
     separator: str = ""
+    unit: str = "row"  # what the index counts
 
     @classmethod
     def read(cls, path: Path, spelling: Spelling, expected: Iterable[str] = ()) -> Table:
@@ -97,7 +98,7 @@ class Table:
         try:
             yield
         except CellError as error:
-            raise InputError(f"{self.source}, row {error.row}: {column} {error}") from None
+            raise InputError(f"{self.source}, {self.unit} {error.row}: {column} {error}") from None
 
     def text(self, column: str) -> pd.Series:
         return as_text(self[column])
@@ -110,7 +111,7 @@ class Table:
         if "" in names:
             row = self.cells.index[np.argmax(codes == names.get_loc(""))]
             raise InputError(
-                f"{self.source}, row {row}: {column} is empty. Fill it in, or delete the row."
+                f"{self.source}, {self.unit} {row}: {column} is empty. Fill it in, or delete the row."
             )
         return codes, names
 

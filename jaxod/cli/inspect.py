@@ -1,0 +1,81 @@
+"""`jaxod inspect`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import rich_click as click
+
+from jaxod.cli.reading import reading_options
+
+if TYPE_CHECKING:
+    from jaxod.data.dataset import Dataset
+
+
+@click.command()
+@reading_options
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+def inspect(read: Callable[..., Dataset], as_json: bool) -> None:
+    """Show what was understood of DATA, a dataset folder or a table of opinions."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from jaxod.data.summary import summarise
+
+    summary = summarise(read())
+    if as_json:
+        click.echo(json.dumps({"format": 1, **summary}, allow_nan=False))
+        return
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    for name, text in _lines(summary):
+        table.add_row(name, Text(text))
+    Console().print(table)
+
+
+def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    from jaxod.data.problems import quote, some
+
+    def span(name: str) -> str:
+        least, most = found[name]["min"], found[name]["max"]
+        return f"{least:,} to " * (least < most) + f"{most:,}"
+
+    several = found["runs"] > 1
+    each = " a run" * several
+    held_out = f", {found['test_runs']:,} of them held out" * bool(found["test_runs"])
+    yield "Runs", f"{found['runs']:,}{held_out}" + f": {some(found['run_names'], 3)}" * several
+    for name, values in found["labels"].items():
+        yield "Label", f"{quote(name)} is {some(values, 4)}"
+    kinds = f", of the kinds {some(found['kinds'])}" * bool(found["kinds"])
+    yield "Agents", span("agents") + each + kinds
+    steps = found["step_labels"]
+    last = f" {quote(steps[-1])}" * (len(steps) > 3)
+    yield "Steps", f"{span('steps')}{each}, in the order {some(steps, 3)}{last}"
+    if found["scale"] is None:
+        scale = "with each run on its own scale"
+    else:
+        scale = "on a scale from {:g} to {:g}".format(*found["scale"])
+    yield "Opinions", "{:g} to {:g}, ".format(*found["range"]) + scale + ", in logs" * found["log"]
+    yield "Missing", f"{100 * found['missing']:.3g}% of the opinions"
+    yield "Transitions", f"{found['transitions']:,}"
+    if found["posts"]:
+        yield "Posts", f"{found['posts']:,}, of which {found['scored_posts']:,} are scored"
+    if (edge := found["example"]) is None:
+        yield "Edges", "none, so only the models without a network apply; see --edges"
+        return
+    yield "Edges", span("edges") + each + ", over all steps of a changing graph" * found["changing"]
+    alone = f"; agents who hear nobody: {found['isolated']:,}" * bool(found["isolated"])
+    yield (
+        "Degrees",
+        f"an agent hears {span('degrees')} others, {found['degrees']['mean']:.1f} on average{alone}",
+    )
+    source, target = quote(edge["source"]), quote(edge["target"])
+    where = f" in run {quote(edge['run'])}" * several
+    if edge["mutual"]:
+        yield "Example", f"{source} and {target} influence each other{where}"
+    else:
+        advice = "If it is the other way round, add --reverse-edges."
+        yield "Example", f"{source} influences {target}{where}, and not the reverse. {advice}"

@@ -1,0 +1,61 @@
+"""The DATA argument, and the flags that say how to read it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import rich_click as click
+
+if TYPE_CHECKING:
+    from jaxod.data.dataset import Dataset
+
+# Each flag's name is that of a keyword of `jaxod.load`.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--edges": {"metavar": "FILE", "help": "An edge list, a matrix, GraphML, GML or JSON."},
+    "--scale": {"type": (float, float), "metavar": "LO HI", "help": "The range of the opinions."},
+    "--log": {"is_flag": True, "help": "Take logarithms, for estimates with no upper bound."},
+    "--scale-by-run": {"is_flag": True, "help": "Take each run's own extremes for its range."},
+    "--missing": {
+        "type": float,
+        "multiple": True,
+        "metavar": "CODE",
+        "help": "A number that means no answer, such as 99. May be repeated.",
+    },
+    "--run": {"metavar": "COL,…", "help": "The columns that tell the runs apart."},
+    "--agent": {"metavar": "COL", "help": "The column of agents."},
+    "--step": {"metavar": "COL", "help": "The column of steps."},
+    "--opinion": {
+        "metavar": "COL,…",
+        "help": "The column of opinions, or one for each step; * matches any text.",
+    },
+    "--step-order": {"metavar": "STEP,…", "help": "The order of steps such as pre and post."},
+    "--edge-columns": {"metavar": "COL,COL[,COL]", "help": "The edges' source, target, weight."},
+    "--undirected": {"is_flag": True, "help": "Every edge goes both ways."},
+    "--reverse-edges": {"is_flag": True, "help": "Targets influence sources: who follows whom."},
+    "--encoding": {"default": "utf-8", "metavar": "NAME", "help": "Such as cp1252 or utf-16."},
+    "--decimal": {"metavar": ".|,", "help": "The decimal mark, where 1,234 is ambiguous."},
+    "--dayfirst/--monthfirst": {"default": None, "help": "How to read a date like 01/02/2024."},
+}
+FLAGS = [flag.split("/")[0] for flag in _OPTIONS]
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add DATA and the reading flags, and pass the command `read(**overrides) -> Dataset`."""
+
+    @wraps(command)
+    def with_reader(*arguments: Any, data: str, **flags: Any) -> Any:
+        options = {name: flags.pop(name) for name in (f[2:].replace("-", "_") for f in FLAGS)}
+
+        def read(**overrides: Any) -> Dataset:
+            from jaxod.data.folder import load
+
+            return load(data, **options | overrides)
+
+        return command(*arguments, read=read, **flags)
+
+    decorated: Callable[..., Any] = with_reader
+    for flag, settings in reversed(_OPTIONS.items()):
+        decorated = click.option(flag, **settings)(decorated)
+    return click.argument("data", type=click.Path(readable=False))(decorated)

@@ -1,0 +1,131 @@
+"""Loading a dataset folder, or a table of opinions with a file of edges."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from jaxod.data import ndlib
+from jaxod.data.dataset import Dataset
+from jaxod.data.formats import EXCEL, JSON_LINES, opening, read_json
+from jaxod.data.frames import assemble
+from jaxod.data.graphs import GRAPH_SUFFIXES, read_edge_table
+from jaxod.data.options import Options
+from jaxod.data.panel import Panel
+from jaxod.data.problems import InputError, quote, some
+from jaxod.data.scales import checked_scale
+from jaxod.data.tables import Spelling, Table
+from jaxod.data.writing import FORMAT
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".json", *JSON_LINES, *EXCEL, *GRAPH_SUFFIXES)
+
+
+def example() -> Path:
+    """The folder of the dataset that comes with jaxod, for `load`."""
+    return Path(__file__).parent / "bundled"
+
+
+def load(
+    path: str | PathLike[str],
+    *,
+    edges: str | PathLike[str] | None = None,
+    scale: Sequence[float] | None = None,
+    **options: Any,
+) -> Dataset:
+    """Read a dataset folder, or one table of opinions. Runs and agents come in natural order.
+
+    Args:
+        edges: an edge list, an adjacency matrix or a graph file, in place of the folder's own.
+        scale: the range to map onto [−1, 1], such as (1, 5).
+
+    Keyword Args:
+        run, agent, step, opinion: the columns, if named otherwise. `run` may list several.
+            Several for `opinion`, or a pattern with `*`, mean a column for each step.
+        step_order: the steps from first to last, where their labels do not show it.
+        log: take logarithms first; without `scale`, the range is that of the data.
+        scale_by_run: map each run's lowest and highest opinion to −1 and 1.
+        missing: numbers that stand for no answer, such as [99].
+        edge_columns: the edge list's source, target and perhaps weight, if named otherwise.
+        undirected: every edge goes both ways.
+        reverse_edges: the target influences the source, as in a list of who follows whom.
+        encoding, decimal, dayfirst: as in `read_table`.
+        need_transitions: False accepts a single step, with or without a `step` column.
+
+    Example:
+        >>> load("study", scale=(0, 1))
+        >>> load("survey.xlsx", edges="friends.csv", agent="id", opinion="wave*", scale=(1, 5))
+    """
+    path = Path(path)
+    files: dict[str, Path] = {"opinions": path}
+    meta: dict[str, Any] = {}
+    if not path.exists():
+        raise InputError(f"There is no {path}. Give a dataset folder, or a table of opinions.")
+    if path.is_dir():
+        meta = _read_meta(path / "meta.json")
+        files = _find_files(path, ["opinions", "runs", "agents", "posts"] + ["edges"] * (not edges))
+    if edges:
+        files["edges"] = Path(edges)
+    saved = meta.pop("saved", {})
+    reading = Options(scale=scale, **options)
+    reading = replace(reading, step_order=reading.step_order or saved.get("step_order"))
+
+    def read_opinions() -> Table:
+        expected = [
+            c for role in ("run", "agent", "step", "opinion") for c in reading.columns(role)
+        ]
+        table = Table.read(files["opinions"], reading, expected)
+        return ndlib.as_opinions(table) if ndlib.holds_iterations(table) else table
+
+    def read_graphs(panel: Panel) -> Table | None:
+        if "edges" not in files:
+            return None
+        return read_edge_table(files["edges"], reading, panel.agents)[0]
+
+    others = {"runs": ["run", "split", *reading.columns("run")], "agents": ["agent", "kind"]}
+    tables = {
+        name: Table.read(files[name], reading, others[name]) for name in others if name in files
+    }
+    if "posts" in files and files["posts"].stat().st_size:
+        spelling = Spelling() if files["posts"].suffix == ".jsonl" else reading
+        tables["posts"] = Table.read(files["posts"], spelling, ["agent", "time", "text", "score"])
+    data = replace(assemble(read_opinions, read_graphs, reading, **tables), meta=meta)
+    if "scale" in saved and scale is None and not (reading.log or reading.scale_by_run):
+        units = saved["scale"] and checked_scale(saved["scale"])
+        return replace(data, scale=units, log=bool(saved.get("log")))
+    return data
+
+
+def _find_files(folder: Path, names: list[str]) -> dict[str, Path]:
+    with opening(folder, "utf-8"):
+        tables = sorted(file for file in folder.iterdir() if file.suffix.lower() in SUFFIXES)
+    files = {}
+    for name in names:
+        found = [file for file in tables if file.stem.lower() == name and file.is_file()]
+        if len(found) > 1:
+            raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one.")
+        if found:
+            files[name] = found[0]
+    if "opinions" in files:
+        return files
+    if "posts" in files:
+        raise InputError(f"{folder} has posts but no opinions. Run: jaxod-sim score {folder}")
+    seen = f", only {some(file.name for file in tables)}" if tables else ""
+    raise InputError(
+        f"{folder} has no opinions.csv{seen}. Give the table of opinions itself, with --edges FILE."
+    )
+
+
+def _read_meta(path: Path) -> dict[str, Any]:
+    meta = read_json(path) if path.exists() else {}
+    if not isinstance(meta, dict) or not isinstance(meta.get("saved", {}), dict):
+        raise InputError(f'{path} should hold one object, such as {{"format": {FORMAT}}}.')
+    version = meta.get("format", FORMAT)
+    if version not in (FORMAT, str(FORMAT)):
+        raise InputError(
+            f"{path} has format {quote(version)}, and this jaxod reads format {FORMAT}. "
+            "If that is a newer format, upgrade jaxod."
+        )
+    return meta

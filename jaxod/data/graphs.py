@@ -1,0 +1,188 @@
+"""From a graph, in any form, to a table with the columns `source`, `target` and `weight`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from jaxod.data.cells import as_text
+from jaxod.data.formats import MAX_CSV_BYTES, opening, read_json
+from jaxod.data.matrices import matrix_edges
+from jaxod.data.options import Options
+from jaxod.data.problems import InputError, quote
+from jaxod.data.steps import in_natural_order
+from jaxod.data.tables import Table
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+ROLES = ["source", "target", "weight"]
+GRAPH_SUFFIXES = (".graphml", ".gml", ".gexf", ".edgelist", ".edges")
+
+
+def read_graph(
+    path: str | PathLike[str], undirected: bool = False, reverse: bool = False, **options: Any
+) -> nx.DiGraph:
+    """Read an edge list, an adjacency matrix, GraphML, GML, GEXF or node-link JSON.
+
+    An edge u → v means that u influences v. Nodes are text, in natural order; each edge has a
+    positive `weight`. `options` are `jaxod.load`'s `edge_columns`, `encoding` and `decimal`.
+
+    Example:
+        >>> read_graph("follows.csv", reverse=True).in_degree("ann")
+    """
+    import networkx as nx
+
+    reading = Options(undirected=undirected, reverse_edges=reverse, **options)
+    table, nodes = read_edge_table(Path(path), reading)
+    for column in ("run", "step"):
+        if column in table and (other := table.names(column)[0] > 0).any():
+            table.refuse(other, column, f"starts a second graph. Keep the edges of one {column}.")
+    ends = [table.names(column) for column in ROLES[:2]]
+    names = pd.Index(nodes, dtype=str).append([names for _, names in ends]).unique()
+    if names.empty:
+        raise InputError(f"{path} has no edges. Save or export it again.")
+    names = in_natural_order(np.arange(0), names)[1]
+    source, target = (names.get_indexer(distinct)[codes] for codes, distinct in ends)
+    _, source, target, weight = tidy_edges(0, source, target, weights(table), len(names), reading)
+    graph = nx.DiGraph()
+    graph.add_nodes_from(names)
+    graph.add_weighted_edges_from(zip(names[source], names[target], weight.tolist(), strict=True))
+    return graph
+
+
+def weights(table: Table) -> np.ndarray:
+    if "weight" not in table:
+        return np.ones(len(table))
+    weight = table.numbers("weight").to_numpy()
+    if np.isnan(weight).any():
+        table.refuse(np.isnan(weight), "weight", "is missing. Give a weight, or 0 for no edge.")
+    if (weight < 0).any():
+        problem = "is negative. A weight is a rate of hearing: make it 0 or more."
+        table.refuse(weight < 0, "weight", problem)
+    return weight
+
+
+def tidy_edges(
+    layer: Any, source: np.ndarray, target: np.ndarray, weight: Any, agents: int, options: Options
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Turn edges as the options ask, add up repeats, drop zeros, and sort by layer and target.
+
+    Each layer is a graph of its own. Undirected, a tie listed both ways has the larger weight.
+    """
+    if options.reverse_edges:
+        source, target = target, source
+    keys = (np.asarray(layer, np.int64) * agents + target) * agents + source
+    keys, weight = _merge(keys, weight, np.add)
+    if options.undirected:
+        back = keys + (keys % agents - keys // agents % agents) * (agents - 1)
+        keys, weight = _merge(np.r_[keys, back], np.r_[weight, weight], np.maximum)
+    keys, weight = keys[weight > 0], weight[weight > 0]
+    source, target = ((part % agents).astype(np.int32) for part in (keys, keys // agents))
+    return keys // agents**2, source, target, weight
+
+
+def _merge(keys: np.ndarray, weight: np.ndarray, how: np.ufunc) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(keys)
+    keys = keys[order]
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    return keys[firsts], how.reduceat(weight[order], firsts)
+
+
+def read_edge_table(
+    path: Path, options: Options, agents: pd.Index | None = None
+) -> tuple[Table, Sequence[str]]:
+    """A file's edges, and its nodes if it lists them. `agents` name the rows of a bare matrix."""
+    suffix = path.suffix.lower()
+    if suffix in (".edgelist", ".edges"):
+        return _headless(path, options), []
+    data = read_json(path, options.encoding) if suffix == ".json" else None
+    if suffix in GRAPH_SUFFIXES or isinstance(data, dict):
+        graph = _parse_graph(path, data, options.encoding)
+        return graph_table(graph, str(path), options), list(as_text(pd.Series(list(graph))))
+    named = options.columns("edge_columns") if options.edge_columns else ROLES[:2]
+    table = Table.read(path, options, named)
+    listed = options.edge_columns or "source" in table or "target" in table
+    if not listed and (matrix := matrix_edges(table, options, agents)):
+        return matrix
+    return with_roles(table, options), []
+
+
+def with_roles(table: Table, options: Options) -> Table:
+    """The table, with the columns of `--edge-columns` under their usual names."""
+    named = options.columns("edge_columns") if options.edge_columns else ROLES[:2]
+    if len(set(named)) != len(named) or len(named) not in (2, 3):
+        raise InputError("--edge-columns takes SOURCE,TARGET or SOURCE,TARGET,WEIGHT.")
+    remedy = (
+        "Name the columns with --edge-columns SOURCE,TARGET, where the source influences the "
+        "target. A list with no header must end in .edgelist, and a matrix must be square."
+    )
+    table.require(*named, remedy=remedy)
+    kept = [name for name in table.named if name not in (*named, *ROLES[: len(named)])]
+    cells = {name: table[name] for name in kept if table.columns.count(name) == 1 or name in ROLES}
+    cells |= {role: table[name] for role, name in zip(ROLES, named, strict=False)}
+    return replace(table, cells=pd.DataFrame(cells, copy=False))
+
+
+def graph_table(graph: nx.Graph, source: str, options: Options) -> Table:
+    """The edges of a networkx graph, an undirected one's in both directions."""
+    name = (options.columns("edge_columns")[2:] or ["weight"])[0]
+    default = graph.graph.get("edge_default", {}).get(name, 1)
+    rows = []
+    for u, v, attributes in graph.edges(data=True):
+        row = {str(key).lower(): value for key, value in attributes.items()}
+        row["weight"] = row.pop(name, default)
+        rows.append(row | {"source": u, "target": v})
+        if u != v and not graph.is_directed():
+            rows.append(row | {"source": v, "target": u})
+    cells = pd.DataFrame(rows, columns=None if rows else ROLES, dtype=object)
+    cells.index = [f"{quote(row['source'])} → {quote(row['target'])}" for row in rows]
+    return Table(cells, source, options, unit="edge")
+
+
+def _parse_graph(path: Path, data: Any, encoding: str) -> nx.Graph:
+    import networkx as nx
+
+    suffix = path.suffix.lower()
+    with opening(path, encoding) as codec:
+        text = path.read_text(codec) if suffix == ".gml" else ""
+        try:
+            if suffix == ".json":
+                links = "links" if "links" in data else "edges"
+                graph = nx.node_link_graph(data | {"multigraph": True}, True, edges=links)
+                anonymous = not any("id" in node for node in data["nodes"])
+            elif suffix == ".gml":
+                graph, anonymous = nx.parse_gml(text, label=None), True
+            else:
+                graph = nx.read_gexf(path) if suffix == ".gexf" else nx.read_graphml(path)
+                anonymous = all(re.fullmatch(r"n\d+", node) for node in graph)  # igraph and yEd
+        except (nx.NetworkXError, SyntaxError, LookupError, TypeError, ValueError) as error:
+            form = {".json": "node-link JSON"}.get(suffix, suffix[1:].upper())
+            raise InputError(
+                f"{path} is not a graph in {form} ({type(error).__name__}: {error}). "
+                "Export it again, or as a table with the columns source and target."
+            ) from None
+    for attribute in ("name", "label") * anonymous:
+        names = nx.get_node_attributes(graph, attribute)
+        if len(set(map(str, names.values()))) == len(graph):
+            return nx.relabel_nodes(graph, {node: str(name) for node, name in names.items()})
+    return graph
+
+
+def _headless(path: Path, options: Options) -> Table:
+    """Lines of `source target weight`, as networkx, igraph and SNAP write them."""
+    with opening(path, options.encoding, MAX_CSV_BYTES) as codec:
+        lines = pd.Series(path.read_text(codec).split("\n"), dtype=str).str.strip()
+    lines.index += 1
+    lines = lines[(lines != "") & ~lines.str.match(r"#|%|(?i:source\W+target)")]
+    cells = lines.str.extract(r"^(?P<source>[^\s,]*)[\s,]*(?P<target>[^\s,]*)[\s,]*(?P<weight>.*)")
+    weight = cells["weight"].str.replace(r"^\{.*'weight': ([^,}]+).*", r"\1", regex=True)
+    cells["weight"] = weight.str.replace(r"^\{.*|^$", "1", regex=True)
+    return Table(cells, str(path), options, unit="line")

@@ -1,0 +1,98 @@
+"""From a `Dataset` back to tables, and to a folder."""
+
+from __future__ import annotations
+
+from collections import Counter
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxod.data.dataset import Dataset
+from jaxod.data.problems import InputError, some
+from jaxod.data.run import Run
+from jaxod.data.writing import write_folder
+
+
+def to_frames(data: Dataset) -> dict[str, pd.DataFrame]:
+    """See `Dataset.to_frames`."""
+    runs = data.runs
+    twice = [name for name, count in Counter(run.name for run in runs).items() if count > 1]
+    if parts := twice or [run.name for run in runs if run.past is not None]:
+        raise InputError(
+            f"The runs {some(parts)} are parts of runs. Use the data before its split."
+        )
+    if not runs:
+        raise InputError("The dataset has no runs.")
+    changing = any(run.edges.step is not None for run in runs)
+    first = runs[0]
+    common = not changing and all(
+        run.edges is first.edges and np.array_equal(run.agents, first.agents) for run in runs
+    )
+    graphs = [_edges(run, changing) for run in runs[: 1 if common else None] if len(run.edges)]
+    parts_of = {
+        "opinions": [_opinions(run) for run in runs],
+        "edges": [graph.drop(columns="run") if common else graph for graph in graphs],
+        "runs": [
+            pd.DataFrame([{"run": run.name, "split": run.split, **run.labels} for run in runs])
+        ],
+        "agents": [
+            _of_run(run, agent=run.agents, kind=np.array(data.kinds)[run.kinds])
+            for run in runs
+            if run.kinds is not None
+        ],
+        "posts": [_of_run(run, **run.posts) for run in runs if run.posts is not None],
+    }
+    return {name: pd.concat(parts, ignore_index=True) for name, parts in parts_of.items() if parts}
+
+
+def _of_run(run: Run, /, **columns: Any) -> pd.DataFrame:
+    return pd.DataFrame({"run": run.name, **columns})
+
+
+def _opinions(run: Run) -> pd.DataFrame:
+    steps, agents = run.opinions.shape
+    step = pd.Index(list(run.steps)).repeat(agents)
+    return _of_run(run, step=step, agent=np.tile(run.agents, steps), opinion=run.opinions.ravel())
+
+
+def _edges(run: Run, changing: bool) -> pd.DataFrame:
+    edges, names = run.edges, np.asarray(run.agents)
+    table = _of_run(
+        run, source=names[edges.source], target=names[edges.target], weight=edges.weight
+    )
+    steps = pd.Index(list(run.steps), name="step")
+    if edges.step is not None:
+        return table.assign(step=steps[edges.step])
+    return table.merge(steps.to_frame(), how="cross") if changing else table
+
+
+def save(data: Dataset, path: str | PathLike[str]) -> Path:
+    """See `Dataset.save`."""
+    tables = to_frames(data)
+    written = {f"{name}.{'jsonl' if name == 'posts' else 'csv'}" for name in tables}
+    for name in ("opinions", "edges", "runs", "agents", "posts"):
+        if stale := [
+            file.name for file in Path(path).glob(f"{name}.*") if file.name not in written
+        ]:
+            raise InputError(f"{path} holds {some(stale)} of another dataset. Use a new folder.")
+    saved: dict[str, Any] = {"scale": data.scale, "log": data.log}
+    if isinstance(data.runs[0].steps[0], str):
+        saved["step_order"] = _step_order(data)
+    return write_folder(path, meta={**data.meta, "saved": saved}, **tables)
+
+
+def _step_order(data: Dataset) -> list[str]:
+    order: TopologicalSorter[str] = TopologicalSorter()
+    for run in data.runs:
+        order.add(run.steps[0])
+        for before, after in pairwise(run.steps):
+            order.add(after, before)
+    try:
+        return list(order.static_order())
+    except CycleError as error:
+        raise InputError(f"The runs disagree on the order of {some(error.args[1][1:])}.") from None

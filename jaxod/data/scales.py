@@ -1,0 +1,47 @@
+"""Mapping the user's units onto [−1, 1]."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from jaxod.data.problems import InputError
+
+Refusal = Callable[[np.ndarray, str], NoReturn]
+SLACK = 1e-6  # rounding, in single precision too, can put an opinion this far out of range
+
+
+def checked_scale(scale: Sequence[float] | None, log: bool = False) -> tuple[float, float]:
+    """The two ends of a scale, which is [−1, 1] unless given."""
+    try:
+        low, high = (-1.0, 1.0) if scale is None else map(float, scale)
+    except (TypeError, ValueError):
+        raise InputError(f"The scale is two numbers, such as (1, 5), not {scale!r}.") from None
+    if not -np.inf < low < high < np.inf:
+        raise InputError(f"--scale {low:g} {high:g}: give two finite numbers, the lower first.")
+    if log and low <= 0:
+        raise InputError(f"--scale {low:g} {high:g}: with --log, both ends must be above 0.")
+    return low, high
+
+
+def rescale(values: np.ndarray, low: Any, high: Any, log: bool = False) -> np.ndarray:
+    """Map [low, high] onto [−1, 1]. A range of one value maps to 0."""
+    if log:
+        values, low, high = np.log(values), np.log(low), np.log(high)
+    mapped = values - (low + high) / 2
+    mapped /= np.where(high > low, (high - low) / 2, 1)
+    return mapped
+
+
+def within_range(mapped: np.ndarray, values: np.ndarray, scale: Any, refuse: Refusal) -> np.ndarray:
+    """The mapped opinions, if none of them lies outside its scale."""
+    if (outside := (mapped > 1 + SLACK) | (mapped < -1 - SLACK)).any():
+        refuse(
+            outside,
+            f"is outside the scale {scale[0]:g} to {scale[1]:g}; the opinions run from "
+            f"{np.nanmin(values):g} to {np.nanmax(values):g}. Give their scale with --scale LO HI, "
+            "or use --scale-by-run if they have none.",
+        )
+    return np.clip(mapped, -1, 1, out=mapped)

@@ -1,0 +1,133 @@
+"""The order of names and of steps, which never depends on the order of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from jaxod.data.cells import holds_dates
+from jaxod.data.problems import quote, some, warn
+from jaxod.data.tables import Table
+
+DIGITS = 20
+NUMERAL = r"[0-9]+(?:\.[0-9]+)?"
+EVEN = 1.12  # the widest gap over the narrowest; months, at 31/28, count as even
+
+
+def in_natural_order(codes: np.ndarray, names: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """Renumber, so that the names are sorted with a2 before a10."""
+    if names.str.isdecimal().all():
+        padded = names.str.pad(DIGITS, fillchar="0")
+    else:
+        padded = names.str.replace("([0-9]+)", "0" * DIGITS + r"\1", regex=True)
+        padded = padded.str.replace(f"0*([0-9]{{{DIGITS}}})", r"\1", regex=True)
+    order = (padded + " " + names).argsort()
+    return np.argsort(order).astype(np.int32)[codes], names[order]
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Labels in order, and `times`: the number that each stands for, or NaN."""
+
+    labels: pd.Index
+    times: np.ndarray
+
+    @classmethod
+    def named(cls, labels: Sequence[str]) -> Steps:
+        """Steps in an order that the user gave."""
+        index = pd.Index(labels, dtype=str)
+        times = _numbers_in(index)
+        rising = times is not None and (np.diff(times) > 0).all()
+        return cls(index, np.asarray(times) if rising else np.full(len(index), np.nan))
+
+    def locate(self, table: Table, column: str) -> np.ndarray:
+        """The position of each row's step; −1 for one after the last, which no move uses."""
+        codes, names, firsts = _distinct(table, column)
+        later = np.zeros(len(names), bool)
+        if self.labels.dtype == "str" and (np.isnan(self.times).any() or not _numeric(names)):
+            found = self.labels.str.lower().get_indexer_for(names.str.lower())
+        else:
+            times = firsts.times(column)
+            dated = isinstance(self.labels, pd.DatetimeIndex) == (times.dtype.kind == "M")
+            found = np.where(dated, pd.Index(self.times).get_indexer(_as_floats(times)), -1)
+            later = (_as_floats(times) > self.times[-1]) & (found >= 0).any()
+        if (unknown := (found < 0) & ~later).any():
+            problem = f"is not a step of the opinions ({some(self.labels)}). Use the same labels."
+            firsts.refuse(unknown, column, problem)
+        return found.astype(np.int32)[codes]
+
+    def check_gaps(self, before: np.ndarray, after: np.ndarray, source: str) -> None:
+        """Warn if the moves between these positions differ in length."""
+        gaps = self.times[after] - self.times[before]
+        if len(gaps) and gaps.max() > EVEN * gaps.min():
+            short, long = (
+                f"{quote(self.labels[before[at]])} to {quote(self.labels[after[at]])}"
+                for at in (gaps.argmin(), gaps.argmax())
+            )
+            warn(
+                f"{source} has uneven gaps between steps: {short}, but {long}. Each counts as one "
+                "move. If a step was skipped, add a row for it with an empty opinion."
+            )
+
+
+def read_steps(table: Table, column: str, order: Sequence[str]) -> tuple[np.ndarray, Steps]:
+    """Each row's position among the steps: numbers, dates, labels such as iter2, or `order`."""
+    codes, names, firsts = _distinct(table, column)
+    if order:
+        steps = Steps.named(list(dict.fromkeys(order)))
+        if ((found := steps.labels.get_indexer(names)) < 0).any():
+            firsts.refuse(found < 0, column, f"is not in --step-order ({some(order)}). Add it.")
+        return found[codes], steps
+    if _numeric(names) or holds_dates(firsts[column]):
+        times = firsts.times(column)
+        if times.isna().any():
+            firsts.refuse(times.isna(), column, "is not a step. Fill it in, or delete the row.")
+        found, labels = pd.factorize(times, sort=True)
+        if labels.dtype == float and (labels % 1 == 0).all():
+            labels = labels.astype(int)
+        return found[codes], Steps(labels, _as_floats(labels))
+    numbers = _numbers_in(names)
+    if numbers is not None:
+        found, _ = pd.factorize(numbers, sort=True)
+        return found[codes], Steps.named(names.to_series().groupby(found).min().tolist())
+    shapes = names.str.replace("[0-9]+", "0", regex=True)
+    if len(names) > 1 and not (shapes.nunique() == 1 and names.str.match(r"\D*\d{4}").all()):
+        problem = (
+            f"has no clear place among the steps {some(sorted(names))}. "
+            "List them all, first to last, as in --step-order before,after."
+        )
+        firsts.refuse(shapes != shapes.value_counts().index[0], column, problem)
+    codes, names = in_natural_order(codes, names)
+    return codes, Steps.named(list(names))
+
+
+def _distinct(table: Table, column: str) -> tuple[np.ndarray, pd.Index, Table]:
+    """Each row's label, the labels, and the first row that has each."""
+    codes, names = table.names(column)
+    firsts = np.searchsorted(np.maximum.accumulate(codes), np.arange(len(names)))
+    return codes, names, table.rows(firsts)
+
+
+def _numeric(names: pd.Index) -> bool:
+    return bool(names.str.fullmatch(r"[+-]?\d*[.,]?\d+(?:[eE][+-]?\d+)?").mean() > 0.5)
+
+
+def _numbers_in(names: pd.Index) -> np.ndarray | None:
+    """The numbers in labels that differ in one number alone, such as iter2 and iter10."""
+    lower = names.str.lower().to_series()
+    if lower.str.replace(NUMERAL, "0", regex=True).nunique() > 1:
+        return None
+    numbers = np.array(lower.str.findall(NUMERAL).tolist(), float)
+    varying = (numbers != numbers[0]).any(axis=0)
+    # In t-1 and t-2, the dash may be a minus.
+    backward = lower.str.match("t ?-[0-9]").any()
+    return numbers[:, varying.argmax()] if varying.sum() == 1 and not backward else None
+
+
+def _as_floats(times: pd.Series | pd.Index) -> np.ndarray:
+    index = pd.Index(times)
+    dated = isinstance(index, pd.DatetimeIndex)
+    return np.asarray(index.as_unit("us").asi8 if dated else index, float)

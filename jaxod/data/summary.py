@@ -1,0 +1,78 @@
+"""What was understood of a dataset, in figures that its owner can check."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from jaxod.data.dataset import Dataset
+from jaxod.data.run import Edges, Run
+
+
+def summarise(data: Dataset) -> dict[str, Any]:
+    """Plain values, ready for JSON. Sizes are for one run; degrees count agents heard."""
+    runs = data.runs
+    opinions = np.concatenate([run.opinions.ravel() for run in runs])
+    mapped = [float(np.nanmin(opinions)), float(np.nanmax(opinions))]
+    units = [data.to_units(end) for end in mapped]
+    degrees = [_degrees(run) for run in runs]
+    heard = np.concatenate([each.ravel() for each in degrees])
+    labels = {name: [run.labels.get(name, "") for run in runs] for name in runs[0].labels}
+    posts = [run.posts for run in runs if run.posts is not None]
+    return {
+        "runs": len(runs),
+        "test_runs": len(data.test.runs),
+        "run_names": [run.name for run in runs],
+        "agents": _spread([len(run.agents) for run in runs]),
+        "steps": _spread([len(run.steps) for run in runs]),
+        "step_labels": [str(step) for step in max((run.steps for run in runs), key=len)],
+        "transitions": data.transitions,
+        "scale": data.scale,
+        "log": data.log,
+        "range": mapped if None in units else units,
+        "missing": float(np.isnan(opinions).mean()),
+        "edges": _spread([len(run.edges) for run in runs]),
+        "changing": any(run.edges.step is not None for run in runs),
+        "degrees": _spread(heard),
+        "isolated": sum(int((each.max(axis=0) == 0).sum()) for each in degrees),
+        "example": next(filter(None, map(_example, runs)), None),
+        "labels": {name: list(dict.fromkeys(values)) for name, values in labels.items()},
+        "kinds": list(data.kinds),
+        "posts": sum(map(len, posts)),
+        "scored_posts": sum(int(table["score"].count()) for table in posts),
+    }
+
+
+def _spread(sizes: Any) -> dict[str, float]:
+    return {"min": int(np.min(sizes)), "mean": float(np.mean(sizes)), "max": int(np.max(sizes))}
+
+
+def _between_agents(run: Run) -> Edges:
+    return run.edges.where(run.edges.source != run.edges.target)
+
+
+def _degrees(run: Run) -> np.ndarray:
+    """[move, agent], with a single row for a graph that does not change."""
+    edges, (steps, size) = _between_agents(run), run.opinions.shape
+    if edges.step is None:
+        return np.bincount(edges.target, minlength=size)[None]
+    counts = np.bincount(edges.step.astype(int) * size + edges.target, minlength=steps * size)
+    return counts.reshape(steps, size)[: max(steps - 1, 1)]
+
+
+def _example(run: Run) -> dict[str, Any] | None:
+    """An edge, and one without its reverse if there is any, since that shows the direction."""
+    edges, size = _between_agents(run), len(run.agents)
+    if not len(edges):
+        return None
+    source, target = edges.source.astype(int), edges.target.astype(int)
+    mutual = np.isin(target * size + source, source * size + target)
+    at = mutual.argmin()
+    return {
+        "run": run.name,
+        "source": str(run.agents[source[at]]),
+        "target": str(run.agents[target[at]]),
+        "weight": float(edges.weight[at]),
+        "mutual": bool(mutual[at]),
+    }
