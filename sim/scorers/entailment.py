@@ -1,0 +1,74 @@
+"""Ask a natural-language-inference model whether a text commits to a statement or its denial."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+import jaxod
+from sim.scorers.anchors import Anchors
+from sim.scorers.hub import loading
+
+if TYPE_CHECKING:
+    from jaxtyping import Float
+
+# Half of the 512 positions of these models; the anchor has the rest.
+_PIECE_TOKENS = 256
+_POSITIONS = 512
+
+
+class Entailment:
+    """z = L(text, pro) − L(text, anti), where L = log P(entails) − log P(contradicts).
+
+    Probabilities saturate, where log-odds keep their order. The anchors claim certainty, so a
+    hedged text contradicts one of them without entailing the other, and lands halfway.
+    """
+
+    pairs = 1
+
+    def __init__(self, model: str) -> None:
+        self.model = model
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        with loading(model):
+            # A post that spells "[SEP]" or "</s>" is still only text.
+            self._tokenizer = AutoTokenizer.from_pretrained(model, split_special_tokens=True)
+            network = AutoModelForSequenceClassification.from_pretrained(model, dtype=_dtype())
+        self._network = network.to(self._device).eval()
+        labels = {label.lower(): index for index, label in network.config.id2label.items()}
+        if not {"entailment", "contradiction"} <= labels.keys():
+            raise jaxod.InputError(
+                f"{model!r} is not an entailment model: its labels are {', '.join(labels)}. "
+                "Choose one whose labels include entailment and contradiction."
+            )
+        self._entails, self._contradicts = labels["entailment"], labels["contradiction"]
+
+    def fits(self, text: str) -> bool:
+        return len(self._tokenizer(text, verbose=False).input_ids) <= _PIECE_TOKENS
+
+    def contrast(self, texts: Sequence[str], poles: Anchors) -> Float[np.ndarray, " text"]:
+        pro, anti = (
+            np.mean([self._log_odds(texts, anchor) for anchor in side], axis=0) for side in poles
+        )
+        return pro - anti
+
+    def _log_odds(self, texts: Sequence[str], anchor: str) -> Float[np.ndarray, " text"]:
+        inputs = self._tokenizer(
+            list(texts), [anchor] * len(texts), padding=True, return_tensors="pt", verbose=False
+        )
+        if inputs.input_ids.shape[1] > _POSITIONS:
+            raise jaxod.InputError(f"The statement is too long for {self.model!r}. Shorten it.")
+        with torch.inference_mode():
+            logits = self._network(**inputs.to(self._device)).logits.cpu().double().numpy()
+        return logits[:, self._entails] - logits[:, self._contradicts]
+
+
+def _dtype() -> torch.dtype:
+    """bfloat16 on a CPU that computes it natively: several times faster there, slower elsewhere."""
+    # Older versions of torch cannot say what the CPU offers.
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    native = capabilities.get("avx512_bf16", False) and not torch.cuda.is_available()
+    return torch.bfloat16 if native else torch.float32

@@ -1,0 +1,107 @@
+"""Score the posts of a folder or a log, and write the opinions."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import metadata
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+import jaxod
+from sim import scorers
+from sim.scoring.destination import destination
+from sim.scoring.opinions import opinions
+from sim.scoring.plan import plan
+from sim.scoring.report import Report, report
+from sim.scoring.source import Source, read_meta, read_source
+from sim.scoring.texts import score_texts
+
+if TYPE_CHECKING:
+    from sim.scorers.scorer import Scorer
+
+
+def score_folder(
+    folder: str | PathLike[str],
+    scorer: str | Scorer = scorers.DEFAULT,
+    window: int = 5,
+    progress: Callable[[int, int], None] | None = None,
+    *,
+    statement: str | None = None,
+    step_length: str | float | None = None,
+    edges: str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    **spelling: Any,
+) -> Report:
+    """Score every post, write the opinions that follow, and report on the measurement.
+
+    Args:
+        folder: a dataset folder, or a log of `agent, time, text`, or a folder that holds one.
+            A log is only ever read.
+        scorer: a name, or what `sim.scorers.load` returned.
+        window: how many of an agent's latest posts make its opinion.
+        progress: called with the number of texts scored so far, and their total.
+        statement: what the posts agree or disagree with; by default, each run's own.
+        step_length: a number in the unit of `time`, or for timestamps a span such as "6h".
+        edges: a graph, such as a table of `source, target`, to put in the folder.
+        out: the folder to write; by default the same one, or NAME-scored for the log NAME.csv.
+        spelling: `encoding`, `decimal` and `dayfirst`, as for `jaxod.read_table`.
+
+    Example:
+        >>> print(score_folder("log.csv", statement="Zoos should be banned", step_length="1d"))
+    """
+    if window < 1:
+        raise jaxod.InputError(f"--window is {window}. It must be 1 or more.")
+    if isinstance(scorer, str):
+        scorers.check(scorer)
+    graph = None if edges is None else Path(edges)
+    source = read_source(Path(folder), graph, spelling, moving=out is not None)
+    if (source.posts.text.str.strip() == "").all():
+        raise jaxod.InputError(f"No post in {source.file} has any text, so none can be scored.")
+    wanted = plan(source, statement, step_length)
+    target = destination(Path(folder), source, None if out is None else Path(out))
+
+    model = scorers.load(scorer) if isinstance(scorer, str) else scorer
+    sentences = wanted.agents.rename(columns={"sentence": "text"})
+    scores = score_texts(model, pd.concat([wanted.posts, sentences]), progress)
+    posts = wanted.posts.assign(score=scores[: len(wanted.posts)])
+    agents = wanted.agents.assign(start=scores[len(wanted.posts) :])
+    table = opinions(posts, agents, wanted.steps, min(window, len(posts)))
+    has_edges = "edges" in source.tables or any(target.folder.glob("edges.*"))
+    result = report(target.folder, model, window, posts, agents, table, has_edges)
+
+    details = {"models": model.models, **wanted.options, **target.origin, "versions": _versions()}
+    meta = {**read_meta(target.folder), **source.meta}
+    meta |= {"scorer": model.name, "window": window, "scoring": details}
+    tables = {"opinions": table, target.posts_table: _with_scores(source, posts)}
+    if (posts.run == "").all():
+        tables = {name: each.drop(columns="run", errors="ignore") for name, each in tables.items()}
+    jaxod.write_folder(target.folder, meta=meta, **tables, **target.copies)
+    for doubt in result.warnings:
+        warnings.warn(doubt, jaxod.DataWarning, stacklevel=2)
+    return result
+
+
+def _with_scores(source: Source, posts: pd.DataFrame) -> pd.DataFrame:
+    """A dataset's posts with new scores, or a log's in the form of a dataset's."""
+    if source.records is not None:
+        return source.records.assign(score=posts.score)
+    posts = posts.assign(order=pd.factorize(posts.run)[0])
+    posts = posts.sort_values(["order", "time"], kind="stable")
+    posts = posts.assign(
+        post=posts.groupby("run").cumcount(), text=posts.text.where(posts.score.notna())
+    )
+    logged = source.posts.drop(columns=["run", "agent", "text"]).add_prefix("log_")
+    return posts[["run", "post", "time", "agent", "text", "score"]].join(logged)
+
+
+def _versions() -> dict[str, str]:
+    versions = {}
+    for package in ("jaxod", "torch", "transformers", "sentence-transformers", "openai"):
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions

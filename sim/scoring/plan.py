@@ -1,0 +1,130 @@
+"""Everything that scoring needs, checked before a model is loaded."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+import jaxod
+from sim.scorers.anchors import check_statement
+from sim.scoring.clock import in_steps
+from sim.scoring.opinions import WHO, check_size, last_steps
+from sim.scoring.source import Source
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to score, and where opinions are wanted.
+
+    Attributes:
+        posts: `run, agent, time, text, statement`, with time in steps, in the file's order.
+        agents: `run, agent, stance, sentence, statement`; NaN where no stance was assigned.
+        steps: each run's last step.
+        options: the statement and step length in force, to be remembered.
+    """
+
+    posts: pd.DataFrame
+    agents: pd.DataFrame
+    steps: pd.Series
+    options: dict[str, str]
+
+
+def plan(source: Source, statement: str | None, step_length: str | float | None) -> Plan:
+    """Settle each run's statement, agents and steps."""
+    earlier = source.meta.get("scoring", {})
+    runs = _runs(source)
+    if statement is None and "statement" not in runs:
+        statement = earlier.get("statement")
+    step_length = _step_length(source, step_length)
+
+    time = in_steps(source.posts, step_length, shift=source.records is None)
+    posts = source.posts[[*WHO, "text"]].assign(time=time)
+    agents = _agents(source)
+    names = pd.Index(agents.run.unique())
+    statements = _statements(source, runs.reindex(names), statement)
+
+    steps = last_steps(posts).reindex(names).fillna(0)
+    if "steps" in runs and source.records is not None:
+        planned = runs.steps.reindex(names) / float(step_length or 1)
+        steps = np.ceil(planned.round(9)).fillna(steps)
+    check_size(agents, steps)
+
+    options = {"statement": statement, "step_length": step_length}
+    return Plan(
+        posts.assign(statement=posts.run.map(statements)),
+        agents.assign(statement=agents.run.map(statements)),
+        steps,
+        {name: str(value) for name, value in options.items() if value is not None},
+    )
+
+
+def _runs(source: Source) -> pd.DataFrame:
+    runs = source.tables.get("runs", pd.DataFrame({"run": []})).drop_duplicates("run")
+    if len(runs) == 1 and (source.posts.run == "").all():
+        runs = runs.assign(run="")
+    return runs.set_index("run")
+
+
+def _step_length(source: Source, given: str | float | None) -> str | float | None:
+    earlier = source.meta.get("scoring", {})
+    if source.records is None:
+        return earlier.get("step_length") if given is None else given
+    if "log" not in earlier:
+        return given
+    if given is not None and str(given) != earlier.get("step_length"):
+        raise jaxod.InputError(
+            f"The times in {source.file} are already in steps. "
+            f"For another --step-length, score the log {earlier['log']} again."
+        )
+    return None
+
+
+def _statements(source: Source, runs: pd.DataFrame, statement: str | None) -> pd.Series:
+    if statement is not None:
+        runs = runs.assign(statement=statement)
+    elif "statement" not in runs:
+        raise jaxod.InputError(
+            f"Say what the posts in {source.file} agree or disagree with, "
+            'as in --statement "Zoos should be banned".'
+        )
+    elif (absent := runs.statement.fillna("") == "").any():
+        raise jaxod.InputError(
+            f"{source.files['runs']} has no statement for run {absent.idxmax()!r}. "
+            "Add it, or give one --statement for all runs."
+        )
+    for each in runs.statement.unique():
+        check_statement(each)
+    return runs.statement
+
+
+def _agents(source: Source) -> pd.DataFrame:
+    """Those with a stance, those who post, and those who only appear in the graph."""
+    posters = source.posts[WHO].drop_duplicates()
+    groups = [posters]
+    if "stances" in source.tables:
+        groups.insert(0, _in_each_run(source.tables["stances"], posters))
+    if "edges" in source.tables:
+        edges = source.tables["edges"]
+        ends = pd.concat([edges.assign(agent=edges[end]) for end in ("source", "target")])
+        linked = _in_each_run(ends.filter(WHO).drop_duplicates(), posters)
+        linked = linked[(linked.agent != "") & linked.run.isin(posters.run)]
+        if not posters.agent.isin(linked.agent).any():
+            warnings.warn(
+                f"No author of a post, such as {posters.agent.iloc[0]!r}, appears in "
+                f"{source.files['edges']}. Use the same names of agents and runs in both files.",
+                jaxod.DataWarning,
+                stacklevel=2,
+            )
+        groups.append(linked)
+    agents = pd.concat(groups, ignore_index=True).drop_duplicates(WHO, ignore_index=True)
+    return agents.reindex(columns=[*WHO, "stance", "sentence"])
+
+
+def _in_each_run(table: pd.DataFrame, posters: pd.DataFrame) -> pd.DataFrame:
+    if "run" in table and (posters.run != "").any():
+        return table
+    runs = posters[["run"]].drop_duplicates()
+    return runs.merge(table.drop(columns="run", errors="ignore"), how="cross")

@@ -1,0 +1,156 @@
+"""What was scored, and whether the agents' posts follow the stances that they were given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from sim.scoring.labelled import spearman
+from sim.scoring.opinions import WHO
+
+if TYPE_CHECKING:
+    from sim.scorers.scorer import Scorer
+
+LEAST_CORRELATION = 0.5  # below it, stances explain under a quarter of the variance in rank
+LARGEST_OFFSET = 0.2  # nearly half the way from one stance to the next
+LEAST_FRESH = 0.1  # the paper's design has 0.39
+
+
+@dataclass(frozen=True, eq=False)
+class Adherence:
+    """How the first posts on one statement compare with their authors' stances.
+
+    Attributes:
+        correlation: Spearman's, of stance and first post; None where either does not vary.
+        offset: the mean of a first post's score less that of its author's stance sentence.
+        stances: for each stance, its `agents`, and the mean score of `sentence` and `post`.
+    """
+
+    statement: str
+    correlation: float | None
+    offset: float
+    stances: pd.DataFrame
+
+    def __str__(self) -> str:
+        rows = [
+            ("stance", self.stances.index, "+7.2f"),
+            ("its sentence", self.stances.sentence, "+7.2f"),
+            ("first posts", self.stances.post, "+7.2f"),
+            ("agents", self.stances.agents, "7d"),
+        ]
+        correlation = "undefined" if self.correlation is None else f"{self.correlation:.2f}"
+        lines = [f"{name:<12}" + "".join(format(x, form) for x in row) for name, row, form in rows]
+        lines.append(f"First posts: rank correlation {correlation}, offset {self.offset:+.2f}")
+        return "\n  ".join([repr(self.statement), *lines])
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """The outcome of scoring; print it.
+
+    Attributes:
+        missing: posts with no text, and so no score.
+        divided: posts so long that they were scored in pieces.
+        steps: the last step of the longest run.
+        warnings: reasons to doubt the opinions. `score_folder` raises each as a `DataWarning`.
+    """
+
+    folder: Path
+    scorer: str
+    window: int
+    scored: int
+    missing: int
+    divided: int
+    steps: int
+    has_edges: bool
+    adherence: tuple[Adherence, ...]
+    warnings: tuple[str, ...]
+
+    def __str__(self) -> str:
+        lines = [
+            f"Scored {_posts(self.scored)} with {self.scorer}. Wrote opinions up to step "
+            f"{self.steps:,} (window {self.window}) to {self.folder / 'opinions.csv'}."
+        ]
+        if self.missing:
+            lines.append(f"{_posts(self.missing)} had no text: left out, not counted as neutral.")
+        if self.divided:
+            lines.append(f"{_posts(self.divided)} exceeded the model's reach: scored in pieces.")
+        if not self.has_edges:
+            lines.append("There is no graph. To fit social influence, add one with --edges.")
+        return "\n\n".join(["\n".join(lines), *map(str, self.adherence)])
+
+
+def report(
+    folder: Path,
+    scorer: Scorer,
+    window: int,
+    posts: pd.DataFrame,
+    agents: pd.DataFrame,
+    opinions: pd.DataFrame,
+    has_edges: bool,
+) -> Report:
+    """Sum up scored `posts`, `agents` with their `stance` and `start`, and their `opinions`."""
+    scored = posts.dropna(subset="score").sort_values("time", kind="stable")
+    first = scored.drop_duplicates(WHO)[[*WHO, "score"]]
+    pairs = agents.dropna(subset=["stance", "start"]).merge(first, on=WHO)
+    adherence = tuple(_adherence(*group) for group in pairs.groupby("statement", sort=False))
+    doubts = [doubt for each in adherence for doubt in _stance_doubts(each, scorer.calibrated)]
+    return Report(
+        folder=folder,
+        scorer=scorer.name,
+        window=window,
+        scored=len(scored),
+        missing=len(posts) - len(scored),
+        divided=sum(map(scorer.divides, scored.text.str.strip())),
+        steps=int(opinions.step.max()),
+        has_edges=has_edges,
+        adherence=adherence,
+        warnings=(*doubts, *_step_doubts(scored, opinions)),
+    )
+
+
+def _adherence(statement: str, pairs: pd.DataFrame) -> Adherence:
+    stances = pairs.groupby("stance").agg(
+        agents=("score", "size"), sentence=("start", "mean"), post=("score", "mean")
+    )
+    offset = float((pairs.score - pairs.start).mean())
+    return Adherence(statement, spearman(pairs.stance, pairs.score), offset, stances)
+
+
+def _stance_doubts(found: Adherence, calibrated: bool) -> Iterator[str]:
+    if len(found.stances) > 1 and (found.correlation or 0) < LEAST_CORRELATION:
+        yield (
+            f"On {found.statement!r}, first posts follow the assigned stances poorly (rank "
+            f"correlation {found.correlation or 0:.2f}, {found.stances.agents.sum()} agents). "
+            "Read some: if they ignore the stance, try a larger LLM or other prompts; "
+            "if not, another --scorer."
+        )
+    scale = 1 if calibrated else found.stances.sentence.abs().max()
+    if abs(found.offset) > LARGEST_OFFSET * scale:
+        yield (
+            f"On {found.statement!r}, first posts are offset by {found.offset:+.2f} from the "
+            "stance sentences. A fit reads that jump as bias: compare it with one that starts "
+            "later, as in jaxod fit --from-step 2."
+        )
+
+
+def _step_doubts(scored: pd.DataFrame, opinions: pd.DataFrame) -> Iterator[str]:
+    if opinions.step.nunique() < 2:
+        yield "All posts fall in one step, which leaves nothing to fit. Shorten --step-length."
+        return
+    fresh = len(scored[WHO].assign(step=np.floor(scored.time)).drop_duplicates())
+    share = fresh / max(opinions.opinion[opinions.step > 0].count(), 1)
+    if share < LEAST_FRESH:
+        yield (
+            f"Only {share:.1%} of the opinions rest on a new post. The others repeat the step "
+            "before, which a fit reads as stubbornness. Try a longer --step-length."
+        )
+
+
+def _posts(count: int) -> str:
+    return f"{count:,} post{'s' * (count != 1)}"
