@@ -60,6 +60,8 @@ def destination(path: Path, source: Source, out: Path | None) -> Destination:
     ours = set(earlier.get("files", []) if same_origin else [])
     if in_place and source.records is not None:
         ours |= {"opinions.csv", "posts.jsonl"}
+    elif "posts.jsonl" in ours and not _is_scored(out / "posts.jsonl"):
+        ours.remove("posts.jsonl")
     for name in sorted(files - ours):
         if (out / name).exists():
             raise jaxod.InputError(
@@ -67,6 +69,11 @@ def destination(path: Path, source: Source, out: Path | None) -> Destination:
                 "Move it away, or name another folder with --out."
             )
     return Destination(out, posts_table, copies, origin | {"files": sorted(files | ours)})
+
+
+def _is_scored(file: Path) -> bool:
+    """False where the user has since put a log of their own in the place of scored posts."""
+    return file.exists() and {"post", "score"} <= set(jaxod.read_table(file))
 
 
 def _require_writable(folder: Path) -> None:

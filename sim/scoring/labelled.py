@@ -46,7 +46,8 @@ def read_labelled(path: str | PathLike[str], **spelling: Any) -> pd.DataFrame:
     if blank.all():
         raise jaxod.InputError(f"{path} has no row with both a text and a label. Fill them in.")
     if blank.any():
-        _warn(f"{path}: left out rows with no text or label: {blank.sum()}, from {blank.idxmax()}.")
+        rows = f"{blank.sum():,} row{'s' * int(blank.sum() > 1)}"
+        _warn(f"{path}: left out {rows} with no text or no label, from row {blank.idxmax()} on.")
     table = table[~blank]
     if table.label.min() > -CLEAR:
         _warn(
