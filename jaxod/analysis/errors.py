@@ -1,24 +1,54 @@
 """Held-out errors: how far the spread of predicted opinions is from the observed one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import jax
 import numpy as np
 from jaxtyping import Float
 
-from jaxod.analysis.rollouts import Trajectory, rollout
+from jaxod.analysis.forecast import band, trajectories
+from jaxod.analysis.rollouts import Trajectory
 from jaxod.data.dataset import Dataset
-from jaxod.fitting.result import ERRORS, Errors
+from jaxod.fitting.result import ERRORS, Errors, Fit
 from jaxod.models.dynamics import squared_errors
-from jaxod.models.model import Model
 from jaxod.models.packing import pack
 
 
-def model_errors(params: Model, test: Dataset) -> Errors:
-    """The errors of a model's free rollout, and its one-step error."""
+def with_errors(fit: Fit, data: Dataset, samples: int, seed: int) -> Fit:
+    """The fit with its noise level, and with the errors of its forecasts of the test runs."""
+    if not fit.noise:
+        sse = _one_step(fit, data.train)[0] if fit.method == "rollout" else fit.sse
+        fit = replace(fit, noise={"shock": float(np.sqrt(sse / data.train.transitions))})
+    test = data.test
+    if not test.runs:
+        return fit
+    sse, count = _one_step(fit, test)
+    mse = sse / count if count else np.nan
+    fit = replace(fit, test=compare_trajectories(trajectories(fit, test), test, mse))
+    if not samples:
+        return fit
+    paths = trajectories(fit, test, samples=samples, seed=seed)
+    errors = replace(compare_trajectories(paths, test, mse), coverage=_coverage(paths, test))
+    return replace(fit, forecast=errors)
+
+
+def _one_step(fit: Fit, data: Dataset) -> tuple[float, int]:
+    if fit.method == "posts":
+        from jaxod.fitting.posts import post_errors
+
+        return post_errors(fit.params, data)
     with jax.enable_x64():
-        sse = np.sum(np.asarray(squared_errors(params, pack(test))))
-    return compare_trajectories(rollout(params, test), test, sse)
+        return float(np.sum(np.asarray(squared_errors(fit.params, pack(data))))), data.transitions
+
+
+def _coverage(paths: Sequence[Trajectory], test: Dataset) -> float:
+    inside = known = 0
+    for run, samples in zip(test.runs, paths, strict=True):
+        (low, high), observed = band(samples[:, 1:]), run.opinions[1:]
+        inside += np.count_nonzero((low <= observed) & (observed <= high))
+        known += np.count_nonzero(~np.isnan(observed))
+    return inside / known if known else np.nan
 
 
 def baseline_errors(train: Dataset, test: Dataset) -> dict[str, Errors]:
@@ -26,21 +56,23 @@ def baseline_errors(train: Dataset, test: Dataset) -> dict[str, Errors]:
     later = [run.opinions[1:] for run in train.runs]
     level = sum(np.nansum(z) for z in later) / sum(np.count_nonzero(~np.isnan(z)) for z in later)
     moves = [(run.opinions[:-1], run.opinions[1:]) for run in test.runs]
+    count = test.transitions or np.nan
     return {
         "no change": compare_trajectories(
             [np.broadcast_to(run.start, run.opinions.shape) for run in test.runs],
             test,
-            sum(np.nansum((after - before) ** 2) for before, after in moves),
+            sum(np.nansum((after - before) ** 2) for before, after in moves) / count,
         ),
         "constant": compare_trajectories(
             [np.broadcast_to(level, run.opinions.shape) for run in test.runs],
             test,
-            sum(np.nansum((after - level)[~np.isnan(before)] ** 2) for before, after in moves),
+            sum(np.nansum((after - level)[~np.isnan(before)] ** 2) for before, after in moves)
+            / count,
         ),
     }
 
 
-def compare_trajectories(predicted: Sequence[Trajectory], test: Dataset, sse: float) -> Errors:
+def compare_trajectories(predicted: Sequence[Trajectory], test: Dataset, mse: float) -> Errors:
     """Each run's largest and summed error, over the steps after the first that all runs have."""
     length = min(len(run.steps) for run in test.runs)
     totals = []
@@ -48,7 +80,7 @@ def compare_trajectories(predicted: Sequence[Trajectory], test: Dataset, sse: fl
         gaps = np.array([_gaps(trajectory[..., t, :], run.opinions[t]) for t in range(1, length)])
         totals.append(np.column_stack([gaps.max(axis=0), gaps.sum(axis=0)]).ravel())
     return Errors(
-        mse=float(sse / test.transitions) if test.transitions else np.nan,
+        mse=float(mse),
         runs=tuple(run.name for run in test.runs),
         by_run=dict(zip(ERRORS, np.transpose(totals), strict=True)),
     )

@@ -2,13 +2,18 @@
 
 from dataclasses import replace
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float
 
 from jaxod.analysis.rollouts import rollout, sample_rollouts
 from jaxod.data.dataset import Dataset
 from jaxod.data.problems import InputError
 from jaxod.data.run import Edges, Run
 from jaxod.models.model import Model
+from jaxod.models.packing import pack, unpack
+from jaxod.models.panel import Panel
 
 
 def generate(
@@ -52,29 +57,49 @@ def generate(
             for run in range(runs + test_runs)
         )
     )
-    return simulate(params, starts, noise, measurement_noise, seed, steps)
-
-
-def simulate(
-    params: Model,
-    data: Dataset,
-    noise: float,
-    measurement_noise: float,
-    seed: int,
-    steps: int | None = None,
-) -> Dataset:
-    """The same runs and graphs, with the opinions that the model makes from their first ones."""
     if noise:
-        paths = [path[0] for path in sample_rollouts(params, data, noise, 1, seed, steps)]
+        paths = [path[0] for path in sample_rollouts(params, starts, noise, 1, seed, steps)]
     else:
-        paths = rollout(params, data, steps)
+        paths = rollout(params, starts, steps)
     if measurement_noise:
-        rng = np.random.default_rng([seed, 1])
         paths = [np.clip(rng.normal(path, measurement_noise), -1, 1) for path in paths]
-    return data.with_runs(
-        replace(run, opinions=path, steps=range(len(path)))
-        for run, path in zip(data.runs, paths, strict=True)
+    return starts.with_runs(
+        replace(run, opinions=path, steps=range(steps + 1))
+        for run, path in zip(starts.runs, paths, strict=True)
     )
+
+
+def replicate(
+    params: Model, data: Dataset, seed: int, shock: float, measurement: float = 0.0
+) -> Dataset:
+    """The same study over again, were the model true: the same starts, graphs and gaps.
+
+    Nothing is clipped, since the estimators assume no clipping.
+    """
+    rng = np.random.default_rng(seed)
+    with jax.enable_x64():
+        stacks = [
+            _replica(params, panel, rng.normal(0, shock, panel.opinions.shape))
+            for panel in pack(data)
+        ]
+    runs = []
+    for run, path in zip(data.runs, unpack(data, stacks), strict=True):
+        path = rng.normal(path[: len(run.steps)], measurement)
+        runs.append(replace(run, opinions=np.where(np.isnan(run.opinions), np.nan, path)))
+    return data.with_runs(runs)
+
+
+@jax.jit
+def _replica(params: Model, panel: Panel, shocks: Array) -> Float[Array, "run step agent"]:
+    def path(run: Panel, shocks: Array) -> Array:
+        def move(z: Array, t: Array) -> tuple[Array, Array]:
+            moved = params.step(z, run.initial, run.graph(t).among(run.known[t])) + shocks[t]
+            z = jnp.where(run.counted(t), moved, run.opinions[t + 1])
+            return z, z
+
+        return jnp.vstack([run.opinions[0], jax.lax.scan(move, run.opinions[0], run.moves)[1]])
+
+    return jax.vmap(path)(panel, shocks)
 
 
 def random_edges(agents: int, degree: float, rng: np.random.Generator) -> Edges:

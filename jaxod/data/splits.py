@@ -1,5 +1,6 @@
 """Choosing what to fit and what to test on."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,14 +8,15 @@ from dataclasses import replace
 import numpy as np
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.problems import DataWarning, InputError
 from jaxod.data.run import Edges, Run
 
 
-def groups(data: Dataset, by: Sequence[str]) -> list[tuple[dict[str, str], Dataset]]:
+def groups(data: Dataset, by: str | Sequence[str]) -> list[tuple[dict[str, str], Dataset]]:
     """The runs that share the values of some labels, in the order of their first run."""
     if not by:
         return [({}, data)]
+    by = [by] if isinstance(by, str) else by
     members = defaultdict(list)
     for run, *values in zip(data.runs, *(_values(data, label) for label in by), strict=True):
         members[tuple(values)].append(run)
@@ -26,6 +28,21 @@ def groups(data: Dataset, by: Sequence[str]) -> list[tuple[dict[str, str], Datas
 def clusters(data: Dataset, label: str | None) -> np.ndarray:
     """For each run, the number of the cluster that it stays with; by default its own."""
     return np.unique(_values(data, label or "run"), return_inverse=True)[1]
+
+
+def check_clusters(data: Dataset, label: str) -> None:
+    """Warn where the given split puts runs of one cluster on both sides."""
+    sides = defaultdict(set)
+    for run, value in zip(data.runs, _values(data, label), strict=True):
+        if run.past is None:
+            sides[value].add(run.split)
+    if divided := [value for value, splits in sides.items() if len(splits) > 1]:
+        warnings.warn(
+            f"Runs with {label} = {divided[0]!r} are among both the train and the test runs. "
+            "--holdout draws a split that keeps each cluster together.",
+            DataWarning,
+            stacklevel=3,
+        )
 
 
 def hold_out_runs(data: Dataset, share: float, cluster: str | None, seed: int) -> Dataset:

@@ -18,7 +18,7 @@ from jaxod.fitting.corners import free_corners, to_profile, unidentified
 from jaxod.fitting.gram import LANES, grams
 from jaxod.fitting.result import Fit, GammaCurve
 from jaxod.models.packing import pack, pack_runs, padded
-from jaxod.models.profile import TERMS
+from jaxod.models.profile import TERMS, Profile
 from jaxod.solvers.simplex import SimplexSolver, solve_faces
 from jaxod.solvers.solution import Solution
 
@@ -28,6 +28,9 @@ HOMOPHILY = np.array(["gamma" in TERMS[name] for name in NAMES])
 
 BATCH = 2**21
 """Datasets are fitted together until they hold this many opinions, which bounds the memory."""
+
+RESAMPLES = 100
+"""How many resamples one compiled call takes, whatever their number."""
 
 
 def fit_adjacency(
@@ -50,6 +53,36 @@ def fit_adjacency(
             for i, data in enumerate(batch):
                 fits.append([_to_fit(data, model, i, *found) for model in models])
     return fits
+
+
+def resample_adjacency(
+    clusters: Sequence[Dataset], counts: Float[np.ndarray, "resample cluster"]
+) -> dict[str, Profile]:
+    """Each model's parameters, as arrays, with every cluster of runs taken `counts` times.
+
+    The data are read once: a resample's Gram matrices are a weighted sum of the clusters'.
+    """
+    with jax.enable_x64():
+        tables = [
+            np.concatenate(GramPass(batch, None).on_grid(), axis=1)[: len(batch)]
+            for batch in _batches(clusters)
+        ]
+        table, found = np.concatenate(tables), []
+        for start in range(0, len(counts), RESAMPLES):
+            some = counts[np.arange(start, start + RESAMPLES) % len(counts)]
+            found.append(_fit_tables(np.tensordot(some, table, 1)))
+        weights, gamma = (np.concatenate(part)[: len(counts)] for part in zip(*found, strict=True))
+    return {name: to_profile(weights[:, i], gamma[:, i]) for i, name in enumerate(NAMES)}
+
+
+@jax.jit
+def _fit_tables(tables: Float[Array, "resample point corner corner"]) -> tuple[Array, Array]:
+    candidates, _ = _search([tables], solve_faces)
+    between = jax.vmap(jax.vmap(homophily.interpolate, (None, 0)))
+    solutions, gamma, _ = _choose(
+        between(tables, homophily.to_angle(candidates)), candidates, solve_faces
+    )
+    return solutions.point, gamma
 
 
 def simplex_solver(name: str) -> SimplexSolver:

@@ -27,6 +27,11 @@ def to_gamma(angle: Float[ArrayLike, "..."]) -> Float[Array, "..."]:
     return jnp.where(gamma < 1e-12, 0, jnp.where(gamma > GAMMA_LIMIT - 1e-9, GAMMA_LIMIT, gamma))
 
 
+def to_angle(gamma: Float[ArrayLike, "..."]) -> Float[Array, "..."]:
+    """The inverse of `to_gamma`."""
+    return 2 * jnp.arcsin(jnp.sqrt(jnp.minimum(jnp.log1p(gamma) / np.log1p(GAMMA_LIMIT), 1)))
+
+
 def interpolate(table: Table, angle: Float[ArrayLike, ""]) -> Float[Array, "corner corner"]:
     """The Gram matrix at any angle, from those on `GRID`."""
     series = jnp.tensordot(_TO_SERIES, table, 1)

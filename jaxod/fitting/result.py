@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from html import escape
+from os import PathLike
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,9 @@ from jaxod.models.profile import LAMBDAS, TERMS
 
 NEGLIGIBLE = 1e-6
 """A weight below this counts as zero when deciding what the data can fix."""
+
+AS_TEXT = '<div class="tex2jax_ignore mathjax_ignore">{}</div>'
+"""Keeps a notebook from typesetting a label between dollar signs as maths."""
 
 ERRORS = tuple(
     f"{metric}_{total}" for metric in ("mean", "variance", "w1") for total in ("max", "integral")
@@ -75,7 +80,7 @@ class Fit:
         params: the model at its optimum, on the scale [−1, 1].
         sse, n: the squared error that the method works with, and how many terms it sums.
         unidentified: the free parameters that the data cannot fix. They still have numbers.
-        noise: standard deviations, for a method that fits them: `shock` and `measurement`.
+        noise: the standard deviation of a `shock`; from `latent`, also that of `measurement`.
         agents: the names of the rows of W, with full weights. `kinds` are those of the dataset.
         scale, log: how the user's units were mapped, as in `Dataset`.
         intervals: 95% intervals. `draws` are the resampled numbers behind them.
@@ -134,6 +139,12 @@ class Fit:
             table = table.join(pd.DataFrame(self.intervals, index=["2.5%", "97.5%"]).T)
         return table.assign(identified=~table.index.isin(self.unidentified))
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fit to a JSON file that `load_fits` and `jaxod predict` read."""
+        from jaxod.fitting.storage import save_fits  # which imports this module
+
+        save_fits(path, [self])
+
     def _lines(self) -> list[str]:
         """The title, and the lines that follow the table."""
         group = "".join(f", {label} = {value}" for label, value in self.group.items())
@@ -160,11 +171,9 @@ class Fit:
         return "\n".join([title, self.table().to_string(float_format="{:.4f}".format), *rest])
 
     def _repr_html_(self) -> str:
-        from html import escape
-
         title, *rest = map(escape, self._lines())
         table = self.table().to_html(float_format="{:.4f}".format, border=0)
-        return f"<div><b>{title}</b>{table}<p>{'<br>'.join(rest)}</p></div>"
+        return AS_TEXT.format(f"<b>{title}</b>{table}<p>{'<br>'.join(rest)}</p>")
 
 
 def derive(values: Mapping[str, float | np.ndarray]) -> dict[str, np.ndarray]:

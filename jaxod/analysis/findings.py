@@ -1,0 +1,57 @@
+"""What a comparison of models shows, in plain sentences."""
+
+from collections.abc import Mapping, Sequence
+
+from jaxod.fitting.result import Errors, Fit
+
+CONTRASTS = {
+    "the bias term": [("fj", "fj+bias"), ("fj+homo", "fj+homo+bias")],
+    "the neighbour term": [("bias+init", "fj+bias")],
+    "the first opinion": [("bias", "bias+init"), ("dg", "fj"), ("dg+homo", "fj+homo")],
+    "homophily": [("fj+bias", "fj+homo+bias"), ("fj", "fj+homo"), ("dg", "dg+homo")],
+}
+"""Pairs of models without and with a term. The first pair that was fitted measures its worth."""
+
+SLIGHT = 0.02
+"""A relative gain below this is not worth a mention."""
+
+
+def findings(fits: Sequence[Fit], baselines: Mapping[str, Errors]) -> list[str]:
+    """Which term matters, and whether any model beats the forecasts that need none."""
+    held_out = bool(baselines)
+    error = {fit.model: fit.test.mean_integral if fit.test else fit.mse for fit in fits}
+    lines = _terms(error, held_out)
+    if not held_out:
+        return [*lines, "Nothing was held out. Use --holdout or --holdout-steps to test the fits."]
+    best = min(error, key=lambda model: round(error[model], 9))
+    baseline = min(baselines, key=lambda name: baselines[name].mean_integral)
+    bar = baselines[baseline].mean_integral
+    forecast = f"the {baseline.replace(' ', '-')} forecast"
+    if error[best] < bar * (1 - 1e-9):
+        verdict = f"The best model, {best}, beats both baselines: its integral mean error is"
+        return [*lines, f"{verdict} {error[best]:.3g}, against {bar:.3g} for {forecast}."]
+    verdict = f"No model beats {forecast}: its integral mean error is {bar:.3g},"
+    return [*lines, f"{verdict} against {error[best]:.3g} for the best model, {best}."]
+
+
+def _terms(error: Mapping[str, float], held_out: bool) -> list[str]:
+    gains = {}
+    for term, pairs in CONTRASTS.items():
+        if pair := next((pair for pair in pairs if set(pair) <= error.keys()), None):
+            without, with_it = (error[model] for model in pair)
+            gains[term] = (1 - with_it / without if without > 1e-9 else 0.0), pair
+    if not gains:
+        return []
+    measure = "held-out integral mean error" if held_out else "train error"
+    first, *others = sorted(gains, key=lambda term: -gains[term][0])
+    gain, (without, with_it) = gains[first]
+    if gain < SLIGHT:
+        return [f"No term that was compared cuts the {measure} by {SLIGHT:.0%} or more."]
+    line = (
+        f"{first.capitalize()} matters{' most' * bool(others)}: it cuts the {measure} by "
+        f"{gain:.0%} ({without} {error[without]:.3g}, {with_it} {error[with_it]:.3g})."
+    )
+    for term in others:
+        if gains[term][0] >= SLIGHT:
+            line += f" {term.capitalize()} cuts it by {gains[term][0]:.0%}."
+    return [line]

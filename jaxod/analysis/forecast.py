@@ -1,0 +1,172 @@
+"""Applying a fit to a new graph and new starting opinions."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from jaxtyping import Array, Float
+
+from jaxod.analysis.rollouts import Trajectory, rollout, sample_rollouts
+from jaxod.data.dataset import Dataset
+from jaxod.data.problems import InputError
+from jaxod.fitting.alignment import aligned
+from jaxod.fitting.result import Fit
+from jaxod.models.model import Model
+from jaxod.models.packing import pack, unpack
+from jaxod.models.panel import Panel
+
+MOST_NUMBERS = 2 * 10**8
+"""The limit on samples × steps × agents, over all runs."""
+
+STILL = 1e-10
+"""Opinions have settled when none moves by more than this in a step."""
+
+
+@dataclass(frozen=True, repr=False)
+class Forecast:
+    """Predicted opinions, in the units of the data where it has them.
+
+    Attributes:
+        table: `run, step, agent, opinion, long_run, halfway`, and with samples `low, high`, the
+            ends of a 90% band. Steps count from the start. `opinion` is the noise-free rollout.
+        summary: for each run, the mean opinion at the start, at the end and in the long run,
+            and `halfway`, the steps until the mean distance to the long run has halved.
+            Where opinions never settle, the long run and `halfway` are NaN.
+    """
+
+    table: pd.DataFrame
+    summary: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return self.summary.to_string(float_format="{:.4g}".format, na_rep="never settles")
+
+
+def predict(
+    fit: Fit, data: Dataset, steps: int | None = None, samples: int = 0, seed: int = 0
+) -> Forecast:
+    """Roll a fit forward from each run's first opinions, on that run's graph.
+
+    By default it goes as far as the longest run, or 10 steps where `data` has only a start.
+
+    Example:
+        jaxod.predict(fit, jaxod.load("new_network"), steps=20, samples=500).table
+    """
+    if fit.method == "posts":
+        raise InputError(
+            "The weights of --method posts are per post, not per step, so they cannot be rolled "
+            "forward on a graph alone. Predict from a fit by another method."
+        )
+    steps = (max(len(run.steps) for run in data.runs) - 1 or 10) if steps is None else steps
+    if steps < 1 or samples < 0:
+        raise InputError("--steps must be 1 or more, and --samples 0 or more.")
+    data = _matched(fit, data)
+    paths = trajectories(fit, data, steps)
+    noisy = trajectories(fit, data, steps, samples, seed) if samples else None
+    with jax.enable_x64():
+        ends = unpack(
+            data, [_long_run(fit.params, panel, _patience(panel)) for panel in pack(data)]
+        )
+
+    def units(opinions: np.ndarray) -> np.ndarray:
+        return opinions if data.to_units(0) is None else np.vectorize(data.to_units)(opinions)
+
+    tables, summary = [], {}
+    for i, (run, path, (end, halfway)) in enumerate(zip(data.runs, paths, ends, strict=True)):
+        columns = {"opinion": path, "long_run": np.where(np.isnan(path), np.nan, end)}
+        if noisy is not None:
+            columns["low"], columns["high"] = band(noisy[i])
+        columns = {name: units(values) for name, values in columns.items()}
+        index = pd.MultiIndex.from_product([[run.name], range(steps + 1), run.agents])
+        flat = {name: values.ravel() for name, values in columns.items()}
+        tables.append(pd.DataFrame(flat | {"halfway": halfway[0]}, index))
+        means = pd.DataFrame([*columns["opinion"][[0, -1]], columns["long_run"][0]]).mean(axis=1)
+        summary[run.name] = [*means, halfway[0]]
+    return Forecast(
+        pd.concat(tables).rename_axis(["run", "step", "agent"]).reset_index(),
+        pd.DataFrame(summary, ["start", f"step {steps}", "long_run", "halfway"]).T.rename_axis(
+            "run"
+        ),
+    )
+
+
+def trajectories(
+    fit: Fit, data: Dataset, steps: int | None = None, samples: int = 0, seed: int = 0
+) -> list[Trajectory]:
+    """What the fit expects in each run: `[step, agent]`, or noisy `[sample, step, agent]`."""
+    moves = max(len(run.steps) for run in data.runs) if steps is None else steps
+    size = max(samples, 1) * moves * sum(len(run.agents) for run in data.runs)
+    if size > MOST_NUMBERS and (samples or steps):
+        raise InputError(
+            f"That forecast has {size:,} numbers, and the limit is {MOST_NUMBERS:,}. "
+            "Ask for fewer --samples or --steps."
+        )
+    if fit.method == "posts":
+        from jaxod.fitting.posts import replay
+
+        return replay(fit.params, data, fit.noise["shock"] if samples else 0.0, samples, seed)
+    if not samples:
+        return rollout(fit.params, data, steps)
+    shock = fit.noise.get("shock", np.sqrt(fit.mse))
+    paths = sample_rollouts(fit.params, data, shock, samples, seed, steps)
+    if "measurement" in fit.noise:
+        rng = np.random.default_rng(seed)
+        for path in paths:
+            path[:, 1:] = np.clip(rng.normal(path[:, 1:], fit.noise["measurement"]), -1, 1)
+    return paths
+
+
+def band(samples: Float[np.ndarray, "sample ..."]) -> Float[np.ndarray, "2 ..."]:
+    """The ends of the range that holds the middle 90% of the samples."""
+    return np.quantile(samples, [0.05, 0.95], axis=0)
+
+
+def _matched(fit: Fit, data: Dataset) -> Dataset:
+    """The data, with agents and kinds in the order that the fit's parameters have."""
+    if fit.weights == "full":
+        return aligned(data, fit.agents)
+    if not any(name.endswith(f"[{kind}]") for kind in fit.kinds[:1] for name in fit.values):
+        return data
+    if not data.kinds or not set(data.kinds) <= set(fit.kinds):
+        raise InputError(
+            f"The fit knows the kinds {list(fit.kinds)}, but the data has {list(data.kinds)}. "
+            "Give each agent one of the fit's kinds in agents.csv."
+        )
+    place = np.array([fit.kinds.index(kind) for kind in data.kinds])
+    runs = (replace(run, kinds=place[run.kinds]) for run in data.runs)
+    return replace(data.with_runs(runs), kinds=fit.kinds)
+
+
+def _patience(panel: Panel) -> int:
+    """How many steps to wait for opinions to settle: fewer on a large graph."""
+    return int(np.clip(10**9 // panel.source[0, 0].size, 1000, 100_000))
+
+
+@jax.jit
+def _long_run(params: Model, panel: Panel, patience: int) -> Float[Array, "run 2 agent"]:
+    """Where each agent settles, and (repeated for each) when the run is halfway there."""
+
+    def settle(run: Panel) -> Array:
+        def move(state: tuple) -> tuple:
+            t, _, z = state
+            return t + 1, z, params.step(z, run.initial, run.graph(t).among(run.present))
+
+        def distance(z: Array, other: Array) -> Array:
+            return jnp.where(run.present, jnp.abs(z - other), 0)
+
+        def moving(state: tuple) -> Array:
+            t, before, z = state
+            return (t < len(run.target)) | (distance(z, before).max() > STILL)
+
+        until = partial(jax.lax.while_loop, body_fun=move, init_val=(0, run.start, run.start))
+        last = until(lambda state: moving(state) & (state[0] < patience))
+        end = jnp.where(moving(last), jnp.nan, last[2])
+        half = distance(run.start, end).sum() / 2
+        t, before, after = until(lambda state: distance(state[2], end).sum() > half)
+        before, after = distance(before, end).sum(), distance(after, end).sum()
+        halfway = jnp.where(half < STILL, 0, t - (half - after) / (before - after))
+        return jnp.stack([end, jnp.full_like(end, halfway)])
+
+    return panel.map(settle)

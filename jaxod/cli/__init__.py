@@ -1,0 +1,40 @@
+"""The `jaxod` command. Nothing heavy is imported until a subcommand runs."""
+
+import os
+import warnings
+from typing import Any
+
+import rich_click as click
+from platformdirs import user_cache_path
+
+from jaxod.cli.fit import demo, fit, report
+from jaxod.cli.inspect import inspect
+from jaxod.cli.predict import predict
+from jaxod.data.problems import DataWarning, InputError
+
+
+class Commands(click.RichGroup):
+    """Bad input ends in one message and exit code 2, and a warning is one line."""
+
+    def invoke(self, context: Any) -> Any:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", DataWarning)
+            warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)  # type: ignore[assignment]
+            try:
+                return super().invoke(context)
+            except InputError as error:
+                click.echo(f"Error: {error}", err=True)
+                context.exit(2)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="jaxod")
+def main() -> None:
+    """Fit opinion-dynamics models to networks of LLM agents or people."""
+    # JAX reads these on import. Later calls then load the code that the first one compiled.
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("jaxod")))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
+for command in (fit, report, demo, predict, inspect):
+    main.add_command(command)

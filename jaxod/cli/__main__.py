@@ -1,0 +1,3 @@
+from jaxod.cli import main
+
+main(prog_name="jaxod")

@@ -1,0 +1,35 @@
+"""Where a command's results go."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import rich_click as click
+from rich.console import Console, RenderableType
+
+from jaxod.data.problems import InputError
+from jaxod.data.writing import replacing
+
+
+def show(result: RenderableType) -> None:
+    """Print for a reader. A pipe gets lines wide enough for any table."""
+    console = Console(highlight=False, markup=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 100
+    console.print(result)
+
+
+@contextmanager
+def output(path: Path | None) -> Iterator[Path | None]:
+    """A draft of `--out`, refused before the work if it cannot be written or is an input."""
+    if path is None:
+        yield None
+        return
+    given = click.get_current_context().params
+    inputs = [Path(given[name]).resolve() for name in ("data", "edges", "saved") if given.get(name)]
+    target = path.resolve()
+    tables = "opinions", "edges", "runs", "posts", "agents", "meta"
+    if target in inputs or (target.parent in inputs and target.stem in tables):
+        raise InputError(f"--out {path} would replace an input. Choose another name.")
+    with replacing(path) as draft:
+        yield draft
