@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, init=False)
 class Simplex:
-    """The named parameters are at least zero and add up to one, element by element."""
+    """The named parameters are at least zero and add up to one, element by element.
+
+    A single name stands for an array that adds up to one along its last axis.
+    """
 
     names: tuple[str, ...]
 

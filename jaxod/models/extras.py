@@ -3,7 +3,12 @@
 from collections.abc import Callable
 
 from jaxod.data.dataset import Dataset
+from jaxod.models.confidence import BoundedConfidence
+from jaxod.models.mixed import MixedProfile
 from jaxod.models.model import Model
 
-EXTRAS: dict[str, Callable[[Dataset], Model]] = {}
+EXTRAS: dict[str, Callable[[Dataset], Model]] = {
+    "bounded-confidence": lambda data: BoundedConfidence(),
+    "mixed": MixedProfile.even,
+}
 """For each name, what makes the starting point of a fit to a dataset."""

@@ -6,6 +6,7 @@ from dataclasses import fields
 from typing import ClassVar
 
 import equinox as eqx
+import jax
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -32,6 +33,15 @@ class Model(eqx.Module):
         self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph
     ) -> Float[Array, " agent"]:
         """The next opinions, from the present ones and the first. None of them is NaN."""
+
+    def linearise(
+        self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph
+    ) -> tuple[Float[Array, " agent"], Float[Array, "agent agent"], Float[Array, "agent ..."]]:
+        """The next opinions, and their slopes in z and in z0, for the `latent` method.
+
+        A model may override this with a quicker formula, and give z0's slopes as a diagonal.
+        """
+        return self.step(z, z0, graph), *jax.jacrev(self.step, (0, 1))(z, z0, graph)
 
     def summary(self, kinds: Sequence[str] = ()) -> dict[str, float]:
         """The parameters as named numbers. A vector gives `name[kind]`, or else `name[0]`."""
