@@ -1,0 +1,29 @@
+"""`jaxod-sim study`."""
+
+from pathlib import Path
+from typing import Any
+
+import rich_click as click
+
+import jaxod
+from sim.cli.job import carry_out, job_options
+from sim.study import Study
+
+
+@click.command()
+@click.argument("file", metavar="STUDY.toml", type=click.Path(path_type=Path, readable=False))
+@job_options
+@click.option("--scheduler", metavar="ADDRESS", help="Generate on this Dask scheduler's workers.")
+def study(file: Path, out: Path, **options: Any) -> None:
+    """Run a grid of LLMs and topics from one file; then score, fit and report.
+
+    DIR gets the dataset, fits.json and report.html. After any interruption, the same command
+    resumes.
+    """
+    if not carry_out(Study.read(file), file.parent, out, **options):
+        return
+    comparison = jaxod.compare(jaxod.load(out), by=["llm", "topic"])
+    click.echo(f"\n{comparison}")
+    comparison.save(out / "fits.json")
+    jaxod.write_report(comparison, out / "report.html")
+    click.echo(f"Wrote {out / 'fits.json'} and {out / 'report.html'}.")

@@ -1,0 +1,114 @@
+"""What a user can set, with the defaults and the limits. Imports nothing heavy."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import pydantic
+from pydantic import Field
+
+import jaxod
+
+DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
+FAMILIES = ("erdos-renyi", "chung-lu", "sbm")
+MAX_AGENTS = 10_000
+MAX_POSTS = 2_000_000
+
+
+class Settings(pydantic.BaseModel):
+    """A table of settings that refuses what it does not know."""
+
+    model_config = pydantic.ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", key, list(cls.model_fields)))
+        return table
+
+    @classmethod
+    def checked(cls, table: dict[str, Any], source: str) -> Self:
+        """These settings, or one `InputError` that lists every fault found in `source`."""
+        try:
+            return cls.model_validate(table)
+        except pydantic.ValidationError as error:
+            faults = " ".join(_fault(each) for each in error.errors())
+            raise jaxod.InputError(f"{source}: {faults}") from None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """These settings, from a TOML file."""
+        try:
+            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise jaxod.InputError(f"Cannot read {path}: {error.strerror}.") from None
+        except ValueError as error:
+            raise jaxod.InputError(f"{path} is not TOML in UTF-8: {error}.") from None
+        return cls.checked(table, str(path))
+
+
+def unknown(kind: str, name: str, known: list[str]) -> str:
+    """Say that `name` is not among `known`, and suggest the nearest."""
+    nearest = difflib.get_close_matches(name.lower(), known, n=1)
+    remedy = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {', '.join(known)}."
+    return f"Unknown {kind} {name!r}. {remedy}"
+
+
+def _fault(error: Any) -> str:
+    where = ".".join(str(part + 1 if isinstance(part, int) else part) for part in error["loc"])
+    if error["type"] == "value_error":
+        return f"In {where}: {error['ctx']['error']}" if where else str(error["ctx"]["error"])
+    if error["type"] == "missing":
+        return f"{where} is missing."
+    return f"{where} is {error['input']!r}; {error['msg'].replace('Input', 'it', 1)}."
+
+
+class LLM(Settings):
+    """A language model, where to reach it and how to sample from it."""
+
+    name: str = Field(min_length=1)
+    backend: Literal["transformers", "ollama", "openai"] = "transformers"
+    label: str | None = Field(None, min_length=1)
+    temperature: float = Field(0.8, ge=0, le=2)
+    top_p: float = Field(0.95, gt=0, le=1)
+    max_tokens: int = Field(120, ge=1)
+    dtype: Literal["float32", "bfloat16", "float16"] | None = None
+    # These say how the model is reached, not what it writes. They may change between resumes,
+    # and are stored nowhere, since an address can hold a password.
+    base_url: str | None = Field(None, exclude=True)
+    concurrency: int = Field(8, ge=1, le=1024, exclude=True)
+    timeout: float = Field(600, gt=0, exclude=True)
+
+    @pydantic.model_validator(mode="after")
+    def _fits_backend(self) -> Self:
+        if self.backend == "transformers" and self.base_url:
+            raise ValueError("A base URL needs the backend 'openai' or 'ollama'.")
+        if self.backend != "transformers" and self.dtype:
+            raise ValueError("A dtype needs the backend 'transformers'.")
+        return self
+
+    @property
+    def title(self) -> str:
+        """The model's name in the dataset."""
+        return self.label or self.name
+
+    def overflow(self, context: int) -> Exception:
+        """The error for a prompt that the model cannot read whole."""
+        return jaxod.InputError(
+            f"A prompt and its answer may exceed the {context:,} tokens that {self.name!r} can "
+            "hold. Lower the feed, the history or the tokens of an answer."
+        )
+
+
+class Protocol(Settings):
+    """The size of a run and the rules of a turn. The defaults are the paper's."""
+
+    agents: int = Field(30, ge=2, le=MAX_AGENTS)
+    steps: int = Field(10, ge=1, le=100_000)
+    rate: float | None = Field(None, gt=0)  # posts a step in the whole network; None is agents / 2
+    feed: int = Field(10, ge=0)
+    history: int = Field(3, ge=0)
+    prompts: str = "anchored"

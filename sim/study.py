@@ -1,0 +1,80 @@
+"""A study: which LLMs discuss which topics, in how many runs, on which graphs."""
+
+from collections import Counter
+from typing import Annotated, Self
+
+import pydantic
+from pydantic import Field
+
+from sim.settings import FAMILIES, LLM, Protocol, Settings, unknown
+from sim.topics import INITS, REVERSED, TEST_INITS, TOPICS, TRAIN_INITS
+
+Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def _require_known(kind: str, names: list[str], known: list[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(unknown(kind, name, known))
+
+
+class Runs(Settings):
+    """A set of train and test runs, made for each of `llms` and `topics` (by default, all)."""
+
+    train: int = Field(24, ge=0)
+    test: int = Field(8, ge=0)
+    graph: Text = "mixed"  # a family, a family at random for each run, or a file of edges
+    same_graph: bool = False
+    train_inits: list[str] = Field(list(TRAIN_INITS), min_length=1)
+    test_inits: list[str] = Field(list(TEST_INITS), min_length=1)
+    llms: list[str] | None = Field(None, min_length=1)
+    topics: list[str] | None = Field(None, min_length=1)
+
+    @pydantic.model_validator(mode="after")
+    def _consistent(self) -> Self:
+        _require_known("initial distribution", self.train_inits + self.test_inits, list(INITS))
+        if not self.train + self.test:
+            raise ValueError("Ask for at least one run.")
+        return self
+
+    @property
+    def from_file(self) -> bool:
+        return self.graph not in ("mixed", *FAMILIES)
+
+    def covers(self, llm: str, topic: str) -> bool:
+        return llm in (self.llms or [llm]) and topic in (self.topics or [topic])
+
+
+class Scoring(Settings):
+    """How posts become opinions. No `scorer` means the default one; "none" skips the step."""
+
+    scorer: str | None = None
+    window: int = Field(5, ge=1)
+
+
+class Study(Settings):
+    """The contents of a study file. `jaxod-sim run` is a study of one LLM and one topic."""
+
+    seed: int = 0
+    topics: list[Text] = Field(min_length=1)
+    statements: dict[str, Text] = Field(default_factory=dict)
+    protocol: Protocol = Protocol()
+    llms: list[LLM] = Field(min_length=1)
+    runs: list[Runs] = Field([Runs()], min_length=1)
+    scoring: Scoring = Field(Scoring(), exclude=True)  # posts can be scored again at any time
+
+    @pydantic.model_validator(mode="after")
+    def _consistent(self) -> Self:
+        titles = [llm.title for llm in self.llms]
+        _require_known("topic", self.topics, list(TOPICS | REVERSED | self.statements))
+        _require_known("topic under [statements]", list(self.statements), self.topics)
+        for runs in self.runs:
+            _require_known("LLM under [[runs]]", runs.llms or [], titles)
+            _require_known("topic under [[runs]]", runs.topics or [], self.topics)
+        for name, count in Counter(titles).most_common(1) + Counter(self.topics).most_common(1):
+            if count > 1:
+                raise ValueError(f"{name!r} is listed twice. Drop one, or name them apart.")
+        return self
+
+    def statement(self, topic: str) -> str:
+        return (TOPICS | REVERSED | self.statements)[topic]
