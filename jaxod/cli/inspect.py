@@ -68,10 +68,8 @@ def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
         return
     yield "Edges", span("edges") + each + ", over all steps of a changing graph" * found["changing"]
     alone = f"; agents who hear nobody: {found['isolated']:,}" * bool(found["isolated"])
-    yield (
-        "Degrees",
-        f"an agent hears {span('degrees')} others, {found['degrees']['mean']:.1f} on average{alone}",
-    )
+    mean = found["degrees"]["mean"]
+    yield "Degrees", f"an agent hears {span('degrees')} others, {mean:.1f} on average{alone}"
     source, target = quote(edge["source"]), quote(edge["target"])
     where = f" in run {quote(edge['run'])}" * several
     if edge["mutual"]:

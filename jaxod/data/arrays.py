@@ -9,8 +9,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from jaxod.data.adjacency import as_floats, edges_of, edges_over_time, is_graph
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError, some
+from jaxod.data.problems import InputError, some, warn
 from jaxod.data.run import Edges, Run
 from jaxod.data.scales import checked_scale, rescale, within_range
 
@@ -33,12 +34,10 @@ def from_arrays(
     splits = _each(split if split is not None else "train", count, "split", 0)
     if wrong := set(splits) - {"train", "test"}:
         raise InputError(f"A split is 'train' or 'test', not {some(sorted(map(str, wrong)))}.")
-    graphs = _each(
-        adjacency,
-        count,
-        "adjacency",
-        2 + (count == 1 and _depth(adjacency) == 3 and len(adjacency) > 1),
-    )
+    # With a single run, a stack of matrices can only be its graph at each step.
+    over_time = count == 1 and _depth(adjacency) == 3 and len(adjacency) > 1
+    graphs = _each(adjacency, count, "adjacency", 3 if over_time else 2)
+    agents = getattr(opinions, "columns", None) if agents is None else agents
     members = _each(agents, count, "agents", 1)
     sorts = [
         None if k is None else np.asarray(k).astype(str) for k in _each(kinds, count, "kinds", 1)
@@ -78,10 +77,10 @@ def from_arrays(
 
 def _depth(value: Any) -> int:
     """How many axes a value has, going by its first entries. A graph has two."""
-    if hasattr(value, "is_directed"):
+    if is_graph(value):
         return 2
     if isinstance(value, list | tuple | range) or getattr(value, "dtype", None) == np.dtype(object):
-        return 1 + (_depth(next(iter(value))) if len(value) else 0)
+        return 1 + _depth(next((each for each in value if each is not None), 0))
     return getattr(value, "ndim", 0)
 
 
@@ -94,27 +93,15 @@ def _each(value: Any, runs: int, name: str, depth: int) -> list[Any]:
     return list(value if isinstance(value, list | tuple) else np.asarray(value))
 
 
-def _floats(values: Any, name: str) -> np.ndarray:
-    try:
-        return (
-            np.ma.filled(values.astype(float), np.nan)
-            if np.ma.isMA(values)
-            else np.asarray(values, float)
-        )
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} should be an array of numbers ({error}).") from None
-
-
 def _panels(opinions: Any, low: float, high: float) -> list[np.ndarray]:
     depth = _depth(opinions)
     ragged = depth == 3 and getattr(opinions, "ndim", 0) != 3
     panels: list[np.ndarray] = []
     for at, block in enumerate(opinions if ragged else [opinions]):
-        values = _floats(block, "opinions")
+        values = as_floats(block, "opinions")
         if values.ndim not in ((2,) if ragged else (2, 3)) or not values.size:
-            raise InputError(
-                f"opinions should be [run, step, agent] or [step, agent], not of shape {values.shape}."
-            )
+            shapes = "[run, step, agent] or [step, agent]"
+            raise InputError(f"opinions should be {shapes}, not of shape {values.shape}.")
         refuse = partial(_refuse, f"opinions[{at}]" if ragged else "opinions", values)
         mapped = within_range(rescale(values, low, high), values, (low, high), refuse)
         panels += list(mapped) if mapped.ndim == 3 else [mapped]
@@ -149,59 +136,14 @@ def _names(given: Any, size: int, name: str) -> np.ndarray:
 def _graph(graph: Any, agents: Any, size: int) -> tuple[np.ndarray, Edges]:
     """The agents' names, and the edges of a graph or of a sequence of graphs."""
     changing = _depth(graph) == 3
-    first = graph[0] if changing else graph
+    first = next(iter(graph)) if changing else graph
     # Nodes 0 to n − 1 are positions, in whatever order they entered the graph.
-    if hasattr(first, "is_directed") and agents is None and not set(first) <= set(range(size)):
+    if is_graph(first) and agents is None and not set(first) <= set(range(size)):
         agents = _names(first, size, "The graph's list of nodes")
+        if list(first) != sorted(first, key=lambda node: (str(type(node)), node)):
+            warn(
+                f"The opinions are taken to be in the order of the graph's nodes: {some(agents)}. "
+                "Pass agents= to confirm or change that."
+            )
     names = _names(agents, size, "agents")
-    if not changing:
-        return names, Edges(*_edges(graph, names))
-    parts = [_edges(each, names) for each in graph]
-    step = np.repeat(np.arange(len(parts), dtype=np.int32), [len(part[0]) for part in parts])
-    source, target, weight = map(np.concatenate, zip(*parts, strict=True))
-    return names, Edges(source, target, weight, step)
-
-
-def _edges(graph: Any, names: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    size = len(names)
-    if graph is None:
-        return np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0)
-    if hasattr(graph, "is_directed"):
-        graph = _matrix_of(graph, names)
-    elif not hasattr(graph, "tocoo"):
-        graph = _floats(graph, "adjacency")
-    if graph.shape != (size, size):
-        raise InputError(
-            f"adjacency has shape {graph.shape}, but the opinions have {size} agents. "
-            "Check that they are [run, step, agent] or [step, agent]."
-        )
-    if isinstance(graph, np.ndarray):
-        target, source = np.nonzero(graph)
-        weight = graph[target, source]
-    else:
-        entries = graph.tocoo(copy=False)
-        target, source, weight = entries.row, entries.col, entries.data.astype(float)
-    if (bad := ~np.isfinite(weight) | (weight < 0)).any():
-        at = bad.argmax()
-        raise InputError(
-            f"adjacency[{target[at]}, {source[at]}] = {weight[at]:g}. "
-            "A weight is a rate of hearing: make it finite, and 0 or more."
-        )
-    keep = slice(None) if weight.all() else weight > 0
-    return source[keep].astype(np.int32), target[keep].astype(np.int32), weight[keep]
-
-
-def _matrix_of(graph: Any, names: np.ndarray) -> Any:
-    """A[i, j] is the weight of the edge j → i."""
-    from scipy import sparse
-
-    position: dict[Any, int] = {name: at for at, name in enumerate(names)}
-    if not all(str(node) in position for node in graph):
-        if not set(graph) <= set(range(len(names))):
-            strangers = (node for node in graph if str(node) not in position)
-            raise InputError(f"The graph's nodes {some(strangers)} are not among the agents.")
-        position = {str(at): at for at in range(len(names))}
-    arcs = graph.to_directed(as_view=True).edges(data="weight", default=1)
-    rows = _floats([(position[str(u)], position[str(v)], w) for u, v, w in arcs], "The weights")
-    source, target, weight = rows.reshape(-1, 3).T
-    return sparse.coo_array((weight, (target.astype(int), source.astype(int))), (len(names),) * 2)
+    return names, edges_over_time(graph, names) if changing else edges_of(graph, names)

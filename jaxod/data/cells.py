@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import numpy as np
@@ -19,10 +18,11 @@ NUMBER = {
     for mark, other in (".,", ",.")
 }
 DAY_OR_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})([-/.]) ?(\d{1,2})[-/.] ?(\d{2,4})"
-MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-DATE = (
-    rf"(?i)\d[-/.] ?\d\d?[-/.] ?\d|^\d{{4}}[-/]\d\d?$|^\d\d?/\d{{4}}$|\b(?:{MONTHS}).*\d\d|\d{{8}}T"
+MONTH = (
+    r"\b(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
 )
+DATE = rf"(?i)\d[-/.] ?\d\d?[-/.] ?\d|^\d{{4}}[-/]\d\d?$|^\d\d?/\d{{4}}$|\d{{8}}T|{MONTH}.*\d\d"
 
 
 class CellError(InputError):
@@ -37,7 +37,10 @@ class CellError(InputError):
 def as_text(cells: pd.Series, verbatim: bool = False) -> pd.Series:
     """Text, empty where missing. Outer spaces go, and accents take one form, unless `verbatim`."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        cells = cells.astype(object)
+        names = as_text(cells.cat.categories.to_series(), verbatim).array
+        return pd.Series(
+            names.take(cells.cat.codes.to_numpy(), allow_fill=True, fill_value=""), cells.index
+        )
     if is_numeric_dtype(cells) and not is_bool_dtype(cells):
         cells = pa.array(cells).cast(pa.string()).to_pandas().set_axis(cells.index)
     elif cells.dtype == object:
@@ -46,17 +49,24 @@ def as_text(cells: pd.Series, verbatim: bool = False) -> pd.Series:
     if verbatim:
         return text
     text = text.str.strip()
-    return text if text.str.isascii().all() else text.str.normalize("NFC")
+    if text.str.isascii().all():
+        return text
+    return text.str.replace("\u00a0", " ").str.strip(" \u200b\ufeff").str.normalize("NFC")
 
 
 def _spell(cell: object) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return text.encode(errors="replace").decode()  # JSON can hold half of an emoji
 
 
 def as_numbers(cells: pd.Series, decimal: str | None = None, separator: str = "") -> pd.Series:
     """Floats, NaN where missing. The whole column decides between decimal points and commas."""
     if is_numeric_dtype(cells):
         numbers = cells.astype(float)
+    elif cells.dtype == object:  # Excel and JSON: only the cells that are text have a spelling
+        real = np.array([isinstance(cell, int | float) for cell in cells], bool)
+        numbers = _parse_numbers(as_text(cells.mask(real)), decimal, separator)
+        numbers = numbers.mask(real, cells.where(real).astype(float))
     else:
         numbers = _parse_numbers(as_text(cells), decimal, separator)
     if (infinite := np.isinf(numbers)).any():
@@ -67,7 +77,7 @@ def as_numbers(cells: pd.Series, decimal: str | None = None, separator: str = ""
 def _parse_numbers(text: pd.Series, decimal: str | None, separator: str) -> pd.Series:
     if decimal != "," and separator != ";":
         try:
-            return _floats(text.mask(text.isin(["", "NA"])))
+            return _floats(text.mask(text.isin(["", "NA"])))  # the usual case, at full speed
         except pa.ArrowInvalid:
             pass
     text = text.mask(text.str.lower().isin(MISSING))
@@ -136,5 +146,5 @@ def _year_first(text: pd.Series, dayfirst: bool | None) -> pd.Series:
         raise CellError(text, impossible, f"cannot start with the {order}. Write all dates alike.")
     year = parts[3].astype(float)
     year = year.mask(year < 69, year + 2000).mask(year.between(69, 99), year + 1900)
-    clock = text.str.replace(re.compile(DAY_OR_MONTH), "", regex=True)
+    clock = text.str.replace(DAY_OR_MONTH, "", regex=True)
     return (as_text(year) + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + clock).fillna(text)

@@ -105,18 +105,21 @@ class Dataset:
 
         return save(self, folder)
 
-    def to_units(self, value: float) -> float | None:
-        """A point of [−1, 1], such as b, in the user's units; None if they have none of their own.
+    def to_units(self, value: Any) -> Any:
+        """A point of [−1, 1] such as b, or an array of them, in the user's units.
+
+        None where each run has a scale of its own.
 
         Example:
             >>> Dataset.from_arrays([[1], [5]], scale=(1, 5)).to_units(0.5)
             4.0
         """
-        if self.scale is None or (tuple(self.scale) == (-1, 1) and not self.log):
+        if self.scale is None:
             return None
         low, high = np.log(self.scale) if self.log else self.scale
-        point = (low + high) / 2 + float(value) * (high - low) / 2
-        return float(np.exp(point) if self.log else point)
+        points = (low + high) / 2 + np.asarray(value, float) * (high - low) / 2
+        points = np.exp(points) if self.log else points
+        return points if np.ndim(points) else float(points)
 
     def __repr__(self) -> str:
         if not self.runs:

@@ -2,44 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
+from jaxod.data.adjacency import NO_EDGES
 from jaxod.data.graphs import ROLES, tidy_edges, weights
+from jaxod.data.joins import match_runs, run_keys
 from jaxod.data.options import Options
 from jaxod.data.panel import Panel
 from jaxod.data.problems import InputError, some, warn
 from jaxod.data.run import Edges
 from jaxod.data.tables import Table
 
-NO_EDGES = Edges(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))
-REMARKS = ("id", "key", "label", "note", "notes", "comment", "color")
-
-
-def run_keys(table: Table, panel: Panel, labels: Sequence[str]) -> list[str]:
-    """The columns by which a table's rows belong to runs: their names, or else labels of theirs."""
-    named = [column for column in panel.run_columns if column in table]
-    if named and named == panel.run_columns:
-        return named
-    if "run" not in table:
-        return [column for column in labels if column in table]
-    if not panel.run_columns and len(table) and (other := table.names("run")[0] > 0).any():
-        table.refuse(other, "run", "is a second run, but the opinions have one. Give --run.")
-    return ["run"] if panel.run_columns else []
-
-
-def match_runs(table: Table, keys: list[str], panel: Panel) -> tuple[np.ndarray, np.ndarray]:
-    """Number the groups of runs that agree on `keys`: each row's group or −1, and each run's."""
-    row, run = np.zeros(len(table), np.int64), np.zeros(len(panel.runs), np.int64)
-    for key in keys:
-        of_runs, values = pd.factorize(panel.labels.get(key, panel.runs))
-        codes, names = table.names(key)
-        of_rows = values.get_indexer(names)[codes]
-        run, pairs = pd.factorize(run * len(values) + of_runs)
-        row = pd.Index(pairs).get_indexer(np.where(of_rows < 0, -1, row * len(values) + of_rows))
-    return row, run
+DECORATIONS = ("id", "key", "label", "color")  # what graph tools add, and no model needs
+EXAMPLES = 1000  # rows searched for names to quote
 
 
 def read_edges(table: Table, panel: Panel, options: Options) -> list[Edges]:
@@ -47,9 +23,11 @@ def read_edges(table: Table, panel: Panel, options: Options) -> list[Edges]:
     if not len(table):
         warn(f"{table.source} has no edges, so every agent is alone.")
         return [NO_EDGES] * len(panel.runs)
-    (step_column, *_) = options.columns("step") if options.columns("step")[0] in table else ["step"]
+    step_column = options.column("step") if options.column("step") in table else "step"
     keys = run_keys(table, panel, [name for name in panel.labels if name not in ROLES])
-    if unused := [c for c in table.named if c not in (*ROLES, *keys, step_column, "run", *REMARKS)]:
+    if unused := [
+        c for c in table.named if c not in (*ROLES, *keys, step_column, "run", *DECORATIONS)
+    ]:
         warn(
             f"{table.source}: {some(unused)} is not used. If it holds the weights, the runs or the "
             "steps, rename it to weight, run or step."
@@ -58,11 +36,13 @@ def read_edges(table: Table, panel: Panel, options: Options) -> list[Edges]:
     ends = [table.names(column) for column in ROLES[:2]]
     source, target = (panel.agents.get_indexer(n).astype(np.int32)[codes] for codes, n in ends)
     del ends
-    known = _check_names(table, keys, panel, graph, graph_of_run, source, target)
+    _check_runs(table, keys, panel, graph, graph_of_run)
+    known = _known_agents(table, panel, graph, graph_of_run, (source, target))
     layer, depth = graph, 1
     if changing := step_column in table:
         step, depth = panel.steps.locate(table, step_column), len(panel.steps.labels)
-        if len(bare := np.setdiff1d(np.arange(depth - 1), pd.unique(step))):
+        moves = np.concatenate([visits[:-1] for visits in panel.visits])
+        if len(bare := np.setdiff1d(moves, pd.unique(step))):
             warn(
                 f"{table.source} has no edges at step {some(panel.steps.labels[bare])}, so nobody "
                 "hears anybody in the move out of it. An edge holds for its own step alone."
@@ -101,41 +81,54 @@ def read_edges(table: Table, panel: Panel, options: Options) -> list[Edges]:
     return found
 
 
-def _check_names(
+def _check_runs(
+    table: Table, keys: list[str], panel: Panel, graph: np.ndarray, graph_of_run: np.ndarray
+) -> None:
+    if not (unknown := graph < 0).any():
+        return
+    rows = table.rows(np.flatnonzero(unknown)[:EXAMPLES])
+    names = pd.concat([rows.text(key) for key in keys], axis="columns").agg("/".join, axis=1)
+    message = _strangers(table, unknown, "a run that is not in the opinions", names)
+    # Opinions for only some of the runs are no mistake, so long as each of those has its edges.
+    if unknown.mean() > 0.5 and not np.isin(graph_of_run, graph).all():
+        raise InputError(f"{message} The opinions have {some(panel.runs)}. Spell the runs alike.")
+    warn(f"{message} These edges are left out.")
+
+
+def _known_agents(
     table: Table,
-    keys: list[str],
     panel: Panel,
     graph: np.ndarray,
     graph_of_run: np.ndarray,
-    *ends: np.ndarray,
+    ends: tuple[np.ndarray, np.ndarray],
 ) -> np.ndarray:
-    """Which rows name a known run, and two agents of it. The rest are reported."""
-    size = len(panel.agents)
-    members = [at * size + agents for at, agents in zip(graph_of_run, panel.members, strict=True)]
-    present = pd.Index(np.concatenate(members)).unique()
-    strangers = [(end < 0) | (present.get_indexer(graph * size + end) < 0) for end in ends]
-    unknown = strangers[0] | strangers[1]
-    if not unknown.any():
-        return ~unknown
-    if (graph < 0).sum() > unknown.sum() / 2:
-        rows = table.rows(np.flatnonzero(graph < 0)[:10_000])
-        names = rows.text(keys[0]).str.cat(
-            [rows.text(key) for key in keys[1:]] or [[""] * len(rows)], sep="/" * (len(keys) > 1)
+    """Which rows join two agents of their own run. Those that do not are reported."""
+    size, in_a_run = len(panel.agents), graph >= 0
+    strange = [in_a_run & (end < 0) for end in ends]
+    if graph_of_run.any():
+        pairs = zip(graph_of_run, panel.members, strict=True)
+        present = pd.Index(np.concatenate([at * size + agents for at, agents in pairs])).unique()
+        for bad, end in zip(strange, ends, strict=True):
+            bad |= in_a_run & (present.get_indexer(graph * size + end) < 0)
+    if not (unknown := strange[0] | strange[1]).any():
+        return in_a_run
+    rows = np.flatnonzero(unknown)[:EXAMPLES]
+    source, target = (table.rows(rows).text(role) for role in ROLES[:2])
+    names = source.where(strange[0][rows], target.to_numpy())
+    where = "that run's opinions" if graph_of_run.any() else "the opinions"
+    message = _strangers(table, unknown, f"an agent who is not in {where}", names)
+    if set(names) in ({"0"}, {str(size)}) and panel.agents.str.isdecimal().all():
+        message += " Check that one file does not count from 0 and the other from 1."
+    if unknown.sum() > in_a_run.sum() / 2:
+        raise InputError(
+            f"{message} The opinions have {some(panel.agents)}. Spell the names alike."
         )
-        what, valid = "a run that", panel.runs
-    else:
-        parts = zip(ROLES, strangers, strict=False)
-        names = pd.concat(
-            table.rows(np.flatnonzero(bad & (graph >= 0))[:10_000]).text(role)
-            for role, bad in parts
-        ).sort_index(kind="stable")
-        what, valid = "an agent that", panel.agents
-    message = (
-        f"{table.source}: {unknown.sum():,} of {len(table):,} edges name {what} has no opinions"
-        f"{' in that run' * (bool(keys) and valid is panel.agents)}, such as {some(names.unique())} "
-        f"(first in {table.unit} {names.index[0]})."
-    )
-    if unknown.mean() > 0.5:
-        raise InputError(f"{message} The opinions have {some(valid)}. Spell the names alike.")
     warn(f"{message} These edges are left out.")
-    return ~unknown
+    return in_a_run & ~unknown
+
+
+def _strangers(table: Table, unknown: np.ndarray, what: str, names: pd.Series) -> str:
+    return (
+        f"{table.source}: {unknown.sum():,} of {len(table):,} edges name {what}: "
+        f"{some(names.unique())} (first in {table.unit} {names.index[0]})."
+    )

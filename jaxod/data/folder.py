@@ -84,13 +84,14 @@ def load(
             return None
         return read_edge_table(files["edges"], reading, panel.agents)[0]
 
-    others = {"runs": ["run", "split", *reading.columns("run")], "agents": ["agent", "kind"]}
+    others = {"runs": ["run", "split", *reading.columns("run")], "agents": ["kind"]}
     tables = {
         name: Table.read(files[name], reading, others[name]) for name in others if name in files
     }
     if "posts" in files and files["posts"].stat().st_size:
-        spelling = Spelling() if files["posts"].suffix == ".jsonl" else reading
-        tables["posts"] = Table.read(files["posts"], spelling, ["agent", "time", "text", "score"])
+        posts = Table.read(files["posts"], Spelling())
+        if "post" in posts and "score" in posts:  # otherwise it is a log that awaits scoring
+            tables["posts"] = posts
     data = replace(assemble(read_opinions, read_graphs, reading, **tables), meta=meta)
     if "scale" in saved and scale is None and not (reading.log or reading.scale_by_run):
         units = saved["scale"] and checked_scale(saved["scale"])
@@ -104,13 +105,15 @@ def _find_files(folder: Path, names: list[str]) -> dict[str, Path]:
     files = {}
     for name in names:
         found = [file for file in tables if file.stem.lower() == name and file.is_file()]
+        if name == "posts":  # any others are logs, which were scored into one of these
+            found = [file for file in found if file.suffix.lower() in (".jsonl", ".parquet")][:1]
         if len(found) > 1:
             raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one.")
         if found:
             files[name] = found[0]
     if "opinions" in files:
         return files
-    if "posts" in files:
+    if any(file.stem.lower() == "posts" for file in tables):
         raise InputError(f"{folder} has posts but no opinions. Run: jaxod-sim score {folder}")
     seen = f", only {some(file.name for file in tables)}" if tables else ""
     raise InputError(

@@ -12,7 +12,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -23,11 +23,12 @@ from jaxod.data.cells import as_text
 from jaxod.data.problems import InputError, quote, some
 from jaxod.data.writing import FORMULA
 
-MAX_CSV_BYTES = 4 * 10**9
-MAX_PARQUET_ROWS = 100 * 10**6
+MAX_CSV_BYTES = 2 * 10**9
+MAX_PARQUET_ROWS = 60 * 10**6
+MAX_EXCEL_BYTES = 100 * 10**6
 MAX_OTHER_BYTES = 500 * 10**6
 HEAD = 50  # the header is looked for in this many rows
-SEPARATORS = ",;\t|"
+SEPARATORS = "\t;|,"  # the comma, which numbers and text also hold, loses a tie
 EXCEL = (".xlsx", ".xlsm")
 JSON_LINES = (".jsonl", ".ndjson")
 FOREIGN = (".xls", ".ods", ".sav", ".dta", ".rds", ".rdata", ".npy", ".npz", ".mat", ".zip", ".gz")
@@ -118,10 +119,14 @@ def _parquet(path: Path) -> pd.DataFrame:
         try:
             with parquet.ParquetFile(path) as file:
                 if file.metadata.num_rows > MAX_PARQUET_ROWS:
-                    raise InputError(f"{path} has over {MAX_PARQUET_ROWS:,} rows, the limit.")
+                    raise InputError(
+                        f"{path} has over {MAX_PARQUET_ROWS:,} rows, the limit. Split it."
+                    )
                 # Integers with gaps must not pass through floats: long ids would be rounded.
                 whole = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-                frame = file.read().to_pandas(ignore_metadata=True, types_mapper=whole.get)
+                frame = file.read().to_pandas(
+                    ignore_metadata=True, date_as_object=False, types_mapper=whole.get
+                )
         except pa.ArrowException as error:
             raise InputError(f"{path} is not a Parquet file ({error}). Save it again.") from None
     frame.index += 1
@@ -129,15 +134,23 @@ def _parquet(path: Path) -> pd.DataFrame:
 
 
 def _excel(path: Path, expected: Collection[str]) -> pd.DataFrame:
-    with opening(path, "utf-8", MAX_OTHER_BYTES / 5), warnings.catch_warnings(action="ignore"):
+    import openpyxl  # not through pandas, which would turn #DIV/0! into a missing value
+
+    book = {}
+    with opening(path, "utf-8", MAX_EXCEL_BYTES), warnings.catch_warnings(action="ignore"):
         try:
-            book = pd.read_excel(
-                path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-            )
+            with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as file:
+                for sheet in file.worksheets:
+                    sheet.reset_dimensions()  # some programs state them wrongly
+                    book[sheet.title] = pd.DataFrame(list(sheet.values), dtype=object)
         except Exception as error:  # openpyxl lets zipfile's and the XML parser's errors through
             raise InputError(f"{path} is not an Excel workbook ({error}). Save it again.") from None
-    heads = {name: sheet[:HEAD].astype(str).to_numpy().tolist() for name, sheet in book.items()}
-    found = {name: _header(head, expected) for name, head in heads.items() if head}
+    heads = {
+        name: sheet[:HEAD].apply(as_text).to_numpy().tolist()
+        for name, sheet in book.items()
+        if sheet.notna().any(axis=None)
+    }
+    found = {name: _header(head, expected) for name, head in heads.items()}
     if not found:
         raise InputError(f"{path} is empty. Save or export it again.")
     best = max(matches for matches, _, _ in found.values())
@@ -153,16 +166,12 @@ def _excel(path: Path, expected: Collection[str]) -> pd.DataFrame:
 def _delimited(path: Path, encoding: str, expected: Collection[str]) -> tuple[pd.DataFrame, str]:
     with opening(path, encoding, MAX_CSV_BYTES) as codec:
         with path.open(encoding=codec) as file:
-            # Cut below the csv module's field limit, which is global, and so not ours to raise.
-            lines = file.read(csv.field_size_limit()).split("\n")
-        heads = {
-            mark: list(islice(csv.reader(lines, delimiter=mark, skipinitialspace=True), HEAD))
-            for mark in SEPARATORS + " " * bool(expected)
-        }
+            lines = file.readlines(100_000)
+        heads = {mark: _head(lines, mark) for mark in SEPARATORS + " "}
         found = {mark: _header(head, expected) for mark, head in heads.items()}
-        if found.get(" ", (0,))[0] < max(len(expected), 2):
-            found.pop(" ", None)
-        mark = max(found, key=lambda mark: found[mark][:2])
+        mark = max(SEPARATORS, key=lambda mark: found[mark][:2])
+        if expected and (found[" "][0] > max(found[mark][0], 1) or found[mark][:2] == (0, 0)):
+            mark = " "
         header = found[mark][2]
         try:
             grid = pd.read_csv(
@@ -170,12 +179,12 @@ def _delimited(path: Path, encoding: str, expected: Collection[str]) -> tuple[pd
                 sep=mark,
                 header=None,
                 names=range(max(map(len, heads[mark])) + 1),  # one spare, to catch long rows
-                dtype=str,
+                dtype=pd.ArrowDtype(pa.large_string()),  # several times faster than str
                 na_filter=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 encoding=codec,
-            )
+            ).astype(str)
         except pd.errors.ParserError as error:
             cause = re.sub(r"row (\d+)", lambda row: f"row {int(row[1]) + 1}", str(error))
             raise InputError(
@@ -188,13 +197,21 @@ def _delimited(path: Path, encoding: str, expected: Collection[str]) -> tuple[pd
         if len(spill := cells[cells != ""]):
             raise InputError(
                 f"{path}, row {spill.index[0] + 1}: {quote(spill.iloc[0])} lies beyond the "
-                f"header's {width} columns. Put quotes around text or numbers that hold {mark!r}."
+                f"header's {width} columns. Give every column a header, and put quotes around "
+                f"text or numbers that hold {mark!r}."
             )
     grid = grid.iloc[:, :width]
     for column, cells in grid.items():
         if cells.str.startswith("'").any():
             grid[column] = cells.str.replace(f"^'({FORMULA})", r"\1", regex=True)
     return _below(grid, header), mark
+
+
+def _head(lines: list[str], mark: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # a cell past the csv module's limit, which pandas does not have
+        rows.extend(islice(csv.reader(lines, delimiter=mark, skipinitialspace=True), HEAD))
+    return rows or [[]]
 
 
 def _header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, int, int]:

@@ -15,9 +15,9 @@ import pandas as pd
 from jaxod.data.cells import as_text
 from jaxod.data.formats import MAX_CSV_BYTES, opening, read_json
 from jaxod.data.matrices import matrix_edges
+from jaxod.data.names import naturally_sorted
 from jaxod.data.options import Options
 from jaxod.data.problems import InputError, quote
-from jaxod.data.steps import in_natural_order
 from jaxod.data.tables import Table
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def read_graph(
     names = pd.Index(nodes, dtype=str).append([names for _, names in ends]).unique()
     if names.empty:
         raise InputError(f"{path} has no edges. Save or export it again.")
-    names = in_natural_order(np.arange(0), names)[1]
+    names = naturally_sorted(names)
     source, target = (names.get_indexer(distinct)[codes] for codes, distinct in ends)
     _, source, target, weight = tidy_edges(0, source, target, weights(table), len(names), reading)
     graph = nx.DiGraph()
@@ -163,7 +163,7 @@ def _parse_graph(path: Path, data: Any, encoding: str) -> nx.Graph:
             else:
                 graph = nx.read_gexf(path) if suffix == ".gexf" else nx.read_graphml(path)
                 anonymous = all(re.fullmatch(r"n\d+", node) for node in graph)  # igraph and yEd
-        except (nx.NetworkXError, SyntaxError, LookupError, TypeError, ValueError) as error:
+        except Exception as error:  # networkx lets all kinds through from a malformed file
             form = {".json": "node-link JSON"}.get(suffix, suffix[1:].upper())
             raise InputError(
                 f"{path} is not a graph in {form} ({type(error).__name__}: {error}). "

@@ -24,18 +24,24 @@ def matrix_edges(
     heads = as_text(pd.Series(cells.columns, dtype=object))
     if len(heads) < 2 or cells.empty:
         return None
-    if heads.iloc[-1] == "":  # a separator at the end of each line
+    if heads.iloc[-1] == "" and (as_text(cells.iloc[:, -1]) == "").all():  # a final separator
         cells, heads = cells.iloc[:, :-1], heads[:-1]
     sides = as_text(cells.iloc[:, 0])
-    numbers = pd.to_numeric(heads.str.replace(",", "."), errors="coerce")
-    if len(heads) == len(cells) + 1 and heads[1:].is_unique and set(heads[1:]) == set(sides):
-        cells, heads = cells.iloc[:, 1:], heads[1:]
-    elif len(heads) == len(cells) and heads.is_unique and len(heads) > 3:
-        sides = heads
-    elif len(heads) == len(cells) + 1 and numbers.notna().all():
+    one_wider = len(heads) == len(cells) + 1
+    if one_wider and _all_numbers(heads):
         top = pd.DataFrame([list(heads)], index=[cells.index[0] - 1])
         cells = pd.concat([top, cells.set_axis(top.columns, axis="columns")])
         sides = heads = _unnamed(len(heads), agents, table.source)
+    elif one_wider and heads[1:].is_unique and set(heads[1:]) == set(sides):
+        cells, heads = cells.iloc[:, 1:], heads[1:]
+    elif len(heads) == len(cells) and heads.is_unique and _are_agents(heads, sides, agents):
+        sides = heads
+    elif heads[0] == "" and 0 < heads.isin(set(sides)).sum() >= len(heads) // 2:
+        odd = [*sorted(set(heads[1:]) ^ set(sides)), *sides[sides.duplicated()]]
+        raise InputError(
+            f"{table.source} looks like a matrix, but its rows and columns differ in {some(odd)}. "
+            "Give each agent one row and one column."
+        )
     else:
         return None
     size, columns, rows = len(heads), heads.to_numpy(), sides.to_numpy()
@@ -52,6 +58,17 @@ def matrix_edges(
             "as networkx and igraph write them, add --reverse-edges."
         )
     return replace(table, cells=pd.DataFrame(edges, index=flat.index[at])), list(columns)
+
+
+def _all_numbers(cells: pd.Series) -> bool:
+    return bool(pd.to_numeric(cells.str.replace(",", "."), errors="coerce").notna().all())
+
+
+def _are_agents(heads: pd.Series, sides: pd.Series, agents: pd.Index | None) -> bool:
+    """Whether a square table is headed by names, and is not a short list such as from, to."""
+    if agents is not None:
+        return bool(heads.isin(agents).mean() > 0.5)
+    return len(heads) > 3 and _all_numbers(sides)
 
 
 def _unnamed(size: int, agents: pd.Index | None, source: str) -> pd.Series:

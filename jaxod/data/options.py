@@ -33,6 +33,9 @@ class Options(Spelling):
         if self.scale is not None and self.scale_by_run:
             raise InputError("Give --scale or --scale-by-run, not both.")
 
+    def column(self, role: str) -> str:
+        return column_key(getattr(self, role) or role)
+
     def columns(self, role: str) -> list[str]:
         """The columns named for a role, or else the one that has the role's own name."""
         return [column_key(name) for name in listed(getattr(self, role))] or [role]

@@ -1,9 +1,12 @@
 """The one error and the one warning that input can cause."""
 
 import reprlib
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, takewhile
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -15,7 +18,11 @@ class DataWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, DataWarning, stacklevel=2)
+    """A `DataWarning`, shown at the user's own line."""
+    package = str(Path(__file__).parents[1])
+    callers = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+    inside = sum(1 for _ in takewhile(lambda file: file.startswith(package), callers))
+    warnings.warn(message, DataWarning, stacklevel=inside + 1)
 
 
 def quote(value: object) -> str:

@@ -1,4 +1,4 @@
-"""The order of names and of steps, which never depends on the order of rows."""
+"""The order of steps, which comes from their labels and never from the order of rows."""
 
 from __future__ import annotations
 
@@ -9,23 +9,12 @@ import numpy as np
 import pandas as pd
 
 from jaxod.data.cells import holds_dates
+from jaxod.data.names import in_natural_order
 from jaxod.data.problems import quote, some, warn
 from jaxod.data.tables import Table
 
-DIGITS = 20
 NUMERAL = r"[0-9]+(?:\.[0-9]+)?"
 EVEN = 1.12  # the widest gap over the narrowest; months, at 31/28, count as even
-
-
-def in_natural_order(codes: np.ndarray, names: pd.Index) -> tuple[np.ndarray, pd.Index]:
-    """Renumber, so that the names are sorted with a2 before a10."""
-    if names.str.isdecimal().all():
-        padded = names.str.pad(DIGITS, fillchar="0")
-    else:
-        padded = names.str.replace("([0-9]+)", "0" * DIGITS + r"\1", regex=True)
-        padded = padded.str.replace(f"0*([0-9]{{{DIGITS}}})", r"\1", regex=True)
-    order = (padded + " " + names).argsort()
-    return np.argsort(order).astype(np.int32)[codes], names[order]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +37,7 @@ class Steps:
         codes, names, firsts = _distinct(table, column)
         later = np.zeros(len(names), bool)
         if self.labels.dtype == "str" and (np.isnan(self.times).any() or not _numeric(names)):
-            found = self.labels.str.lower().get_indexer_for(names.str.lower())
+            found = self.labels.get_indexer(names)
         else:
             times = firsts.times(column)
             dated = isinstance(self.labels, pd.DatetimeIndex) == (times.dtype.kind == "M")
@@ -59,8 +48,10 @@ class Steps:
             firsts.refuse(unknown, column, problem)
         return found.astype(np.int32)[codes]
 
-    def check_gaps(self, before: np.ndarray, after: np.ndarray, source: str) -> None:
-        """Warn if the moves between these positions differ in length."""
+    def check_gaps(self, visits: Sequence[np.ndarray], source: str) -> None:
+        """Warn if the moves differ in length, given each run's steps."""
+        before = np.concatenate([steps[:-1] for steps in visits])
+        after = np.concatenate([steps[1:] for steps in visits])
         gaps = self.times[after] - self.times[before]
         if len(gaps) and gaps.max() > EVEN * gaps.min():
             short, long = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,11 @@ def summarise(data: Dataset) -> dict[str, Any]:
     runs = data.runs
     opinions = np.concatenate([run.opinions.ravel() for run in runs])
     mapped = [float(np.nanmin(opinions)), float(np.nanmax(opinions))]
-    units = [data.to_units(end) for end in mapped]
     degrees = [_degrees(run) for run in runs]
     heard = np.concatenate([each.ravel() for each in degrees])
     labels = {name: [run.labels.get(name, "") for run in runs] for name in runs[0].labels}
     posts = [run.posts for run in runs if run.posts is not None]
+    examples = islice(filter(None, map(_example, runs)), 20)
     return {
         "runs": len(runs),
         "test_runs": len(data.test.runs),
@@ -30,13 +31,13 @@ def summarise(data: Dataset) -> dict[str, Any]:
         "transitions": data.transitions,
         "scale": data.scale,
         "log": data.log,
-        "range": mapped if None in units else units,
+        "range": mapped if data.scale is None else data.to_units(mapped).tolist(),
         "missing": float(np.isnan(opinions).mean()),
         "edges": _spread([len(run.edges) for run in runs]),
         "changing": any(run.edges.step is not None for run in runs),
         "degrees": _spread(heard),
         "isolated": sum(int((each.max(axis=0) == 0).sum()) for each in degrees),
-        "example": next(filter(None, map(_example, runs)), None),
+        "example": min(examples, key=lambda edge: edge["mutual"], default=None),
         "labels": {name: list(dict.fromkeys(values)) for name, values in labels.items()},
         "kinds": list(data.kinds),
         "posts": sum(map(len, posts)),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
@@ -53,7 +54,7 @@ class Table:
         frame = frame.reset_index(levels) if levels else frame
         return cls(_without_empty_rows(frame.reset_index(drop=True)), source, spelling)
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """Headers in lower case, with `_` for spaces. One that is blank is named by its place."""
         return [column_key(name) or f"unnamed_{at}" for at, name in enumerate(self.cells, 1)]
@@ -90,49 +91,50 @@ class Table:
 
     def refuse(self, bad: Any, column: str, problem: str) -> NoReturn:
         """Raise an error that quotes the column's cell in the first row that `bad` marks."""
-        with self.locating(column):
+        with self._locating(column):
             raise CellError(self[column], bad, problem)
 
     @contextmanager
-    def locating(self, column: str) -> Iterator[None]:
+    def _locating(self, column: str) -> Iterator[None]:
         try:
             yield
         except CellError as error:
             raise InputError(f"{self.source}, {self.unit} {error.row}: {column} {error}") from None
 
+    def header(self, column: str) -> str:
+        """The column's name as typed."""
+        return str(self[column].name).strip()
+
     def text(self, column: str) -> pd.Series:
         return as_text(self[column])
 
     def names(self, column: str) -> tuple[np.ndarray, pd.Index]:
-        """Each row's position among the column's distinct names, and those names. None is empty."""
-        codes, distinct = pd.factorize(self._hashable(column), use_na_sentinel=False)
+        """Each row's position among the column's distinct names, and those names."""
+        cells = self.text(column) if self[column].dtype == object else self[column]
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         merged, names = pd.factorize(as_text(pd.Series(distinct)))
         codes = merged.astype(np.int32)[codes]
         if "" in names:
             row = self.cells.index[np.argmax(codes == names.get_loc(""))]
-            raise InputError(
-                f"{self.source}, {self.unit} {row}: {column} is empty. Fill it in, or delete the row."
-            )
+            problem = "is empty. Fill it in, or delete the row."
+            raise InputError(f"{self.source}, {self.unit} {row}: {column} {problem}")
         return codes, names
 
-    def _hashable(self, column: str) -> pd.Series:
-        return self.text(column) if self[column].dtype == object else self[column]
-
     def numbers(self, column: str) -> pd.Series:
-        with self.locating(column):
+        with self._locating(column):
             return as_numbers(self[column], self.spelling.decimal, self.separator)
 
     def times(self, column: str) -> pd.Series:
         if not holds_dates(self[column]):
             return self.numbers(column)
-        with self.locating(column):
+        with self._locating(column):
             return as_timestamps(self[column], self.spelling.dayfirst)
 
 
 def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
     empty = np.ones(len(cells), bool)
     for _, column in cells.items():
-        if pd.api.types.is_numeric_dtype(column):
+        if column.dtype.kind != "O" or column.dtype == "category":
             empty &= column.isna().to_numpy()
         else:
             empty[empty] = as_text(column if empty.all() else column[empty]) == ""

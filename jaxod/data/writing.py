@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import secrets
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
@@ -44,6 +45,8 @@ def replacing(path: str | PathLike[str]) -> Iterator[Path]:
         draft.touch()
         try:
             yield draft
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target.resolve())
         finally:
             with suppress(OSError):

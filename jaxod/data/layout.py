@@ -1,0 +1,104 @@
+"""Whose opinion each cell of a table is, and at which step of which run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pandas as pd
+
+from jaxod.data.names import in_natural_order, naturally_sorted, read_names
+from jaxod.data.options import Options, listed
+from jaxod.data.problems import InputError, quote, some
+from jaxod.data.steps import Steps, read_steps
+from jaxod.data.tables import Table
+
+TOTALS = ("total", "totals", "grand total", "sum", "mean", "average", "median")
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Positions in `runs`, `agents` and `steps`, for the cells [row, opinion column].
+
+    `run` is [row]. `agent` and `step` are [row, 1], or [1, column] where they head the columns.
+    """
+
+    run_columns: list[str]
+    opinion_columns: list[str]
+    label_columns: list[str]
+    runs: pd.Index
+    agents: pd.Index
+    steps: Steps
+    run: np.ndarray
+    agent: np.ndarray
+    step: np.ndarray
+
+
+def read_layout(table: Table, options: Options) -> Layout:
+    """Read a row for each opinion; or a column for each step; or a column for each agent."""
+    agent_column, step_column = options.column("agent"), options.column("step")
+    run_columns = options.columns("run") if options.run or "run" in table else []
+    columns = _opinion_columns(table, options, [*run_columns, agent_column, step_column])
+    wide, step_rows = len(columns) > 1, step_column in table
+    agent_rows = agent_column in table or bool(options.agent) or not (wide and step_rows)
+    table.require(*run_columns, remedy="Name the columns that tell the runs apart with --run.")
+    if agent_rows:
+        table.require(agent_column, remedy="Name the column of agents with --agent.")
+    if options.step or (options.need_transitions and not wide):
+        table.require(step_column, remedy="Name it with --step, or list rounds in --opinion A,B,C.")
+    if wide and agent_rows and step_rows:
+        raise InputError(
+            f"{table.source} has a column {quote(step_column)}, so --opinion names one column. "
+            "Several are for a table with a column for each step, or for each agent."
+        )
+    if not len(table):
+        raise InputError(f"{table.source} has no rows. Save or export it again.")
+
+    run, runs = np.zeros(len(table), np.int32), pd.Index(["0"])
+    if run_columns:
+        run, runs = read_names(table, *run_columns)
+    headers = [table.header(column) for column in columns]
+    if agent_rows:
+        agent, agents = read_names(table, agent_column)
+        if agents[agent[-1]].lower() in TOTALS and (last := agent == agent[-1]).sum() == 1:
+            table.refuse(last, agent_column, "looks like a row of totals. Delete or rename it.")
+    else:
+        agent, agents = in_natural_order(np.arange(len(columns)), pd.Index(headers))
+    if step_rows:
+        step, steps = read_steps(table, step_column, listed(options.step_order))
+    else:
+        step, steps = np.arange(len(columns)), Steps.named(headers if wide else ["0"])
+        if wide and len(options.columns("opinion")) == 1 and np.isnan(steps.times).any():
+            raise InputError(
+                f"{table.source}: the columns {some(headers)} have no clear order. "
+                "List the rounds, first to last, as in --opinion before,after."
+            )
+    used = [*columns, agent_column, step_column, *["run"] * (run_columns == ["run"])]
+    return Layout(
+        run_columns=run_columns,
+        opinion_columns=columns,
+        label_columns=[name for name in table.named if run_columns and name not in used],
+        runs=runs,
+        agents=agents,
+        steps=steps,
+        run=run,
+        agent=agent[:, None] if agent_rows else agent[None],
+        step=step[:, None] if step_rows else step[None],
+    )
+
+
+def _opinion_columns(table: Table, options: Options, taken: list[str]) -> list[str]:
+    columns: list[str] = []
+    free = [name for name in table.named if name not in taken]
+    for name in options.columns("opinion"):
+        like = [other for other in free if "*" in name and fnmatchcase(other, name)]
+        columns += list(naturally_sorted(pd.Index(like))) if like else [name]
+    table.require(*columns, remedy="Name it with --opinion, or list rounds in --opinion A,B,C.")
+    named = pd.Index(columns + taken)
+    if named.has_duplicates:
+        raise InputError(
+            f"The column {some(named[named.duplicated()], 1)} is used twice. "
+            "Check --run, --agent, --step and --opinion."
+        )
+    return columns

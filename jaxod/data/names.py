@@ -1,0 +1,60 @@
+"""Names of runs, agents and kinds: kept as typed, and in an order that ignores the rows'."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from jaxod.data.problems import some, warn
+from jaxod.data.tables import Table
+
+DIGITS = 20
+
+
+def naturally_sorted(names: pd.Index) -> pd.Index:
+    """Sorted, with a2 before a10."""
+    return in_natural_order(np.arange(0), names)[1]
+
+
+def in_natural_order(codes: np.ndarray, names: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """The names naturally sorted, and the codes renumbered to match."""
+    if names.str.isdecimal().all():
+        padded = names.str.pad(DIGITS, fillchar="0")
+    else:
+        padded = names.str.replace("([0-9]+)", "0" * DIGITS + r"\1", regex=True)
+        padded = padded.str.replace(f"0*([0-9]{{{DIGITS}}})", r"\1", regex=True)
+    order = (padded + " " + names).argsort()
+    return np.argsort(order).astype(np.int32)[codes], names[order]
+
+
+def read_names(table: Table, *columns: str) -> tuple[np.ndarray, pd.Index]:
+    """Each row's position among the sorted names. Several columns are joined with a slash."""
+    codes, names = _distinct(table, columns[0])
+    for column in columns[1:]:
+        more, parts = _distinct(table, column)
+        codes, pairs = pd.factorize(codes.astype(np.int64) * len(parts) + more)
+        names = names[pairs // len(parts)] + "/" + parts[pairs % len(parts)]
+        if names.has_duplicates:
+            problem = f"gives two runs the name {some(names[names.duplicated()], 1)}. Rename one."
+            table.refuse(names.duplicated()[codes], column, problem)
+    return in_natural_order(codes, names)
+
+
+def _distinct(table: Table, column: str) -> tuple[np.ndarray, pd.Index]:
+    codes, names = table.names(column)
+    warn_of_twins(names, table.source, column)
+    return codes, names
+
+
+def warn_of_twins(names: pd.Index, source: str, column: str) -> None:
+    """Warn of names that differ only as slips do: in case, spacing, or a final . or .0."""
+    if names.str.isdecimal().all():
+        return
+    plain = names if names.str.isascii().all() else names.str.normalize("NFKC")
+    plain = plain.str.lower().str.replace(r"[\x00-\x20]+|\.0?$", "", regex=True)
+    if plain.has_duplicates:
+        twins = names[plain == plain[plain.duplicated()][0]]
+        warn(
+            f"{source}: {column} has {some(sorted(twins))}, which count as different. "
+            "If they are the same, spell them alike."
+        )
