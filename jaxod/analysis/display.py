@@ -95,7 +95,7 @@ def _group(group: Group) -> Iterator[Line | Grid]:
     yield Line("")
     errors = [*INTEGRALS.values()] if group.baselines else []
     rows = [
-        [fit.model, *_estimates(fit), f"{fit.mse:.3g}", *_integrals(fit.test)] for fit in fits
+        [fit.model, *_estimates(fit), f"{fit.mse:#.3g}", *_integrals(fit.test)] for fit in fits
     ] + [[name, *[""] * 7, *_integrals(each)] for name, each in group.baselines.items()]
     yield Grid(["model", *(f"{heading} " for heading in HEADINGS.values()), "mse", *errors], rows)
     yield Line(

@@ -10,7 +10,7 @@ CONTRASTS = {
     "the first opinion": [("bias", "bias+init"), ("dg", "fj"), ("dg+homo", "fj+homo")],
     "homophily": [("fj+bias", "fj+homo+bias"), ("fj", "fj+homo"), ("dg", "dg+homo")],
 }
-"""Pairs of models without and with a term. The first pair that was fitted measures its worth."""
+"""Pairs of models without and with a term. The pair that ends best measures the term's worth."""
 
 SLIGHT = 0.02
 """A relative gain below this is not worth a mention."""
@@ -37,7 +37,8 @@ def findings(fits: Sequence[Fit], baselines: Mapping[str, Errors]) -> list[str]:
 def _terms(error: Mapping[str, float], held_out: bool) -> list[str]:
     gains = {}
     for term, pairs in CONTRASTS.items():
-        if pair := next((pair for pair in pairs if set(pair) <= error.keys()), None):
+        if fitted := [pair for pair in pairs if set(pair) <= error.keys()]:
+            pair = min(fitted, key=lambda pair: round(error[pair[1]], 9))
             without, with_it = (error[model] for model in pair)
             gains[term] = (1 - with_it / without if without > 1e-9 else 0.0), pair
     if not gains:

@@ -97,9 +97,9 @@ def _replica(params: Model, panel: Panel, shocks: Array) -> Float[Array, "run st
             z = jnp.where(run.counted(t), moved, run.opinions[t + 1])
             return z, z
 
-        return jnp.vstack([run.opinions[0], jax.lax.scan(move, run.opinions[0], run.moves)[1]])
+        return jnp.vstack([run.opinions[0], run.scan(move, run.opinions[0])[1]])
 
-    return jax.vmap(path)(panel, shocks)
+    return panel.map(path, 1, shocks)
 
 
 def random_edges(agents: int, degree: float, rng: np.random.Generator) -> Edges:

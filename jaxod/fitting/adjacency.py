@@ -1,7 +1,7 @@
 """The one-step fit with adjacency weights: every model of every dataset in one batch.
 
-Four passes over the data tabulate the Gram matrices against γ. The search for γ reads only that
-table. A fifth pass takes exact matrices at the values found, and gives the reported weights.
+A pass over the data tabulates the Gram matrices against γ. The search for γ reads only that
+table. A second pass takes exact matrices at the values found, and gives the reported weights.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from jaxtyping import Array, Float
 from jaxod.data.dataset import Dataset
 from jaxod.fitting import homophily
 from jaxod.fitting.corners import free_corners, to_profile, unidentified
-from jaxod.fitting.gram import LANES, grams
+from jaxod.fitting.gram import grams
 from jaxod.fitting.result import Fit, GammaCurve
 from jaxod.models.packing import pack, pack_runs, padded
 from jaxod.models.profile import TERMS, Profile
@@ -25,6 +25,9 @@ from jaxod.solvers.solution import Solution
 NAMES = list(TERMS)
 FREE = np.array([free_corners(name) for name in NAMES])
 HOMOPHILY = np.array(["gamma" in TERMS[name] for name in NAMES])
+
+LANES = 8
+"""How many values of γ share the last pass; and any pass on a large graph, to bound the memory."""
 
 BATCH = 2**21
 """Datasets are fitted together until they hold this many opinions, which bounds the memory."""
@@ -117,8 +120,9 @@ class GramPass:
         return grams(self.panels, self.group, gamma, self.mesh)
 
     def on_grid(self) -> list[Float[Array, "group lane corner corner"]]:
-        """The matrices at each γ of the grid, a pass at a time."""
-        passes = homophily.GRID.reshape(-1, LANES)
+        """The matrices at each γ of the grid, in one pass or in several."""
+        large = max(panel.source.shape[-1] for panel in self.panels) > 2**14
+        passes = homophily.GRID.reshape(-1, LANES if large else homophily.POINTS)
         return [self(np.tile(gamma, (self.groups, 1))) for gamma in passes]
 
 
@@ -144,14 +148,14 @@ def _solve_all(grams: Array, solve: SimplexSolver) -> Solution:
 def _search(
     passes: list[Array], solve: SimplexSolver
 ) -> tuple[Float[Array, "group lane"], Float[Array, "group model point"]]:
-    """Zero and the best two γ of each homophily model; and every model's loss along the grid."""
+    """The limits of γ and each homophily model's best two; and every model's loss on the grid."""
 
     def search(table: homophily.Table) -> tuple[Array, Array]:
         curves = _solve_all(table, solve).value
         points = jax.vmap(homophily.valleys, (0, None))(curves[HOMOPHILY], table)
         refine = jax.vmap(lambda free, point: homophily.refine(table, free, point, solve))
         angles = refine(FREE[HOMOPHILY].repeat(2, axis=0), points.ravel())
-        return jnp.pad(homophily.to_gamma(angles), (LANES - len(angles), 0)), curves
+        return homophily.to_gamma(jnp.hstack([0, np.pi, angles])), curves
 
     return jax.lax.map(search, jnp.concatenate(passes, axis=1), batch_size=_together())
 

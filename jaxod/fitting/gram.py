@@ -9,23 +9,22 @@ from jaxtyping import Array, Float, Int
 from jaxod.models.panel import Panel, Panels
 from jaxod.models.profile import neighbour_pull
 
-LANES = 8
-"""How many values of γ share a pass. It bounds the memory, and fills a vector register."""
 
-
-def run_grams(run: Panel, gamma: Float[Array, " lane"]) -> Float[Array, "lane corner corner"]:
+def run_grams(
+    run: Panel, gamma: Float[Array, " lane"], moves: Int[Array, ""]
+) -> Float[Array, "lane corner corner"]:
     """Σ r·rᵀ over the run's transitions, where r is each corner less the next opinion."""
 
-    def add_move(sums: tuple, t: Array) -> tuple[tuple, None]:
+    def add_move(t: Array, sums: tuple) -> tuple:
         z, counted = run.opinions[t], run.counted(t)
         corners = jnp.stack([z, z, run.initial, jnp.ones_like(z), -jnp.ones_like(z)])
         plain = (corners - run.opinions[t + 1]) * counted
         pull = neighbour_pull(z, run.graph(t).among(run.known[t]), gamma) * counted[:, None]
         terms = plain @ plain.T, plain @ pull, jnp.sum(pull**2, axis=0)
-        return tuple(map(jnp.add, sums, terms)), None
+        return tuple(map(jnp.add, sums, terms))
 
     zeros = jnp.zeros((5, 5)), jnp.zeros((5, len(gamma))), jnp.zeros(len(gamma))
-    (plain, cross, square), _ = jax.lax.scan(add_move, zeros, run.moves)
+    plain, cross, square = jax.lax.fori_loop(0, moves, add_move, zeros)
     # Only the neighbours' corner depends on γ: its residual is the plain one plus the pull.
     neighbours = jnp.eye(5)[1]
     cross = cross.T[:, :, None] * neighbours
@@ -47,8 +46,11 @@ def grams(
     def local(panels: Panels, group: Array, gamma: Array) -> Array:
         total = jnp.zeros((*gamma.shape, 5, 5))
         for panel in panels:
-            each = panel.map(lambda run: run_grams(run, gamma[group[run.position]]), LANES)
-            total = total.at[group[panel.position]].add(each)
+            own = group[panel.position]
+            # Stopping at the last known step makes the padding after it free.
+            moves = jnp.max(panel.known.any(axis=(0, 2)) * jnp.arange(panel.known.shape[1]))
+            each = panel.map(partial(run_grams, moves=moves), gamma.shape[1], gamma[own])
+            total = total.at[own].add(each)
         return total if mesh is None else jax.lax.psum(total, "run")
 
     if mesh is None:

@@ -1,7 +1,7 @@
 """The search for γ, which needs no data beyond Gram matrices on a grid.
 
 A Gram matrix is an analytic function of log(1 + γ). So its values at Chebyshev points fix it
-everywhere, to about nine digits, as a cosine series in an angle that runs from 0 to π.
+everywhere, almost to rounding, as a cosine series in an angle that runs from 0 to π.
 """
 
 import jax
@@ -12,7 +12,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float
 from jaxod.models.profile import GAMMA_LIMIT
 from jaxod.solvers.simplex import ROUNDING, SimplexSolver
 
-POINTS = 32
+POINTS = 40
 HALVINGS = 28
 ANGLES = np.linspace(0, np.pi, POINTS)
 GRID = np.expm1(np.log1p(GAMMA_LIMIT) * np.sin(ANGLES / 2) ** 2).round(12)

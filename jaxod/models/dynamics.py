@@ -13,11 +13,11 @@ from jaxod.models.panel import Panel, Panels, per_run
 def residuals(model: Model, run: Panel) -> Float[Array, "move agent"]:
     """Each observed opinion less its one-step prediction; zero where the move does not count."""
 
-    def move(t: Array) -> Float[Array, " agent"]:
+    def move(_: None, t: Array) -> tuple[None, Array]:
         predicted = model.step(run.opinions[t], run.initial, run.graph(t).among(run.known[t]))
-        return jnp.where(run.counted(t), run.opinions[t + 1] - predicted, 0)
+        return None, jnp.where(run.counted(t), run.opinions[t + 1] - predicted, 0)
 
-    return jax.lax.map(move, run.moves)
+    return run.scan(move, None)[1]
 
 
 def unroll(
@@ -31,7 +31,7 @@ def unroll(
             z = jnp.clip(z + shocks[t], -1, 1)
         return z, z
 
-    return jax.lax.scan(move, run.start, jnp.arange(steps))[1]
+    return run.scan(move, run.start, steps)[1]
 
 
 @jax.jit

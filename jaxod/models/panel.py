@@ -36,6 +36,19 @@ class Panel(eqx.Module):
         """The steps that have a next one."""
         return jnp.arange(self.opinions.shape[-2] - 1)
 
+    def scan(self, move: Callable[[Any, Array], Any], state: Any, steps: int | None = None) -> Any:
+        """`lax.scan` of `move(state, t)` over the run's moves, or over `steps` of them."""
+
+        # t is counted, not sliced from a range: in JAX 0.10, fusing that slice with the ones
+        # that vmap makes can fail to compile on the CPU, through a clash of names.
+        def counting(carry: tuple, _: None) -> tuple:
+            state, output = move(*carry)
+            return (state, carry[1] + 1), output
+
+        length = self.opinions.shape[-2] - 1 if steps is None else steps
+        (state, _), outputs = jax.lax.scan(counting, (state, jnp.uint32(0)), length=length)
+        return state, outputs
+
     def graph(self, t: Int[ArrayLike, ""]) -> Graph:
         """The graph of the move out of step `t`. The last one holds for all later moves."""
         periods = len(self.target)
@@ -46,17 +59,19 @@ class Panel(eqx.Module):
         """The agents with an opinion at both ends of the move out of step `t`."""
         return self.known[t] & self.known[t + 1]
 
-    def map(self, function: Callable[[Panel], Any], copies: int = 1) -> Any:
+    def map(self, function: Callable[..., Any], copies: int = 1, *more: Array) -> Any:
         """Apply `function` to each run of a stack, to as many at once as suits the device.
 
-        `copies` is how many numbers the function holds for each edge.
+        `copies` is how many numbers the function holds for each edge. `more` are further
+        arguments, with an entry for each run.
         """
         room = 2**14 if jax.default_backend() == "cpu" else 2**24
         runs, _, width, rows = self.source.shape
         most = max(1, min(runs, room // (width * rows * copies)))
         # A remainder would be compiled a second time.
         together = next(size for size in range(most, 0, -1) if runs % size == 0)
-        return jax.lax.map(function, self, batch_size=together if together > 1 else None)
+        batch = together if together > 1 else None
+        return jax.lax.map(lambda each: function(*each), (self, *more), batch_size=batch)
 
 
 Panels = tuple[Panel, ...]

@@ -34,11 +34,12 @@ def neighbour_pull(
     """H(A, z, γ)·z − z: how far each agent is from those it hears, for one γ or a vector."""
     gaps = graph.gaps(z)
     distance = jnp.abs(gaps)
-    # Measuring from the nearest neighbour leaves H as it is, and keeps exp from underflowing.
-    nearest = jax.lax.stop_gradient(graph.least(distance))[graph.target]
-    excess = jnp.where(graph.weight > 0, distance - nearest, 0)
+    if distance.dtype != jnp.float64:
+        # exp(−200) underflows in float32. Measuring from the nearest neighbour leaves H as it is.
+        nearest = jax.lax.stop_gradient(graph.least(distance))[graph.target]
+        distance = jnp.where(graph.weight > 0, distance - nearest, 0)
     axes = range(2, 2 + jnp.ndim(gamma))
-    affinity = jnp.exp(-jnp.expand_dims(excess, axes) * gamma)
+    affinity = jnp.exp(-jnp.expand_dims(distance, axes) * gamma)
     return graph.average(jnp.expand_dims(gaps, axes), affinity)
 
 
