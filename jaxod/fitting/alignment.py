@@ -2,22 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from jaxod.data.dataset import Dataset
 from jaxod.data.problems import InputError, quote, some
 from jaxod.data.run import Edges, Run
+
+AGENT_LIMIT = 2_000
+"""W is stored as a dense matrix."""
+
+REMEDY = "Use --weights adjacency, or --by with a label that keeps each graph's runs together."
 
 
 def aligned(data: Dataset, agents: Sequence[str] | None = None) -> Dataset:
     """The same runs, each with the same agents in the same order.
 
     The order is that of `agents`, or else of first appearance. An agent that a run lacks has no
-    opinions there. Runs must agree on the ties between the agents that they have in common; the
-    strengths of ties play no part, since full weights replace them.
+    opinions there. Runs must agree on the edges between the agents that they have in common.
 
     Example:
         jaxod.rollout(fit.params, aligned(data, fit.agents))
@@ -26,6 +31,7 @@ def aligned(data: Dataset, agents: Sequence[str] | None = None) -> Dataset:
         return data
     every = np.concatenate([run.agents for run in data.runs]) if agents is None else agents
     names = pd.Index(every).unique()
+    require_within(len(names), AGENT_LIMIT, "agents")
     places = [names.get_indexer(pd.Index(run.agents)) for run in data.runs]
     for run, place in zip(data.runs, places, strict=True):
         if (place < 0).any():
@@ -34,6 +40,8 @@ def aligned(data: Dataset, agents: Sequence[str] | None = None) -> Dataset:
                 f"{some(run.agents[place < 0])}. Full weights hold only for the agents that they "
                 "were fitted to; use --weights adjacency to carry a fit to other agents."
             )
+    if agents is None:
+        _require_shared_agents(data.runs, places)
     order = np.arange(len(names))
     runs = [
         _steady(run if np.array_equal(place, order) else _reordered(run, names.to_numpy(), place))
@@ -46,14 +54,20 @@ def aligned(data: Dataset, agents: Sequence[str] | None = None) -> Dataset:
 def support(data: Dataset) -> tuple[Int[np.ndarray, " entry"], Int[np.ndarray, " entry"]]:
     """The rows and columns where W may be above zero, row by row, for aligned runs."""
     size = len(data.runs[0].agents)
-    ties = [_ties(edges, size) for edges in {run.edges for run in data.runs}]
-    return np.divmod(np.unique(np.concatenate([np.arange(size) * (size + 1), *ties])), size)
+    allowed = np.eye(size, dtype=bool)
+    for edges in {run.edges for run in data.runs}:
+        allowed[edges.target, edges.source] = True
+    rows, columns = np.nonzero(allowed)
+    return rows, columns
 
 
-def _ties(edges: Edges, size: int) -> Int[np.ndarray, " tie"]:
-    """Each pair of different agents with an edge, as its place in a flattened W."""
-    places = edges.target.astype(np.int64) * size + edges.source
-    return np.unique(places[edges.source != edges.target])
+def require_within(count: int, limit: int, what: str) -> None:
+    """Refuse a job that is too large."""
+    if count > limit:
+        raise InputError(
+            f"Full weights are limited to {limit:,} {what}, and this dataset has {count:,}. "
+            "Use --weights adjacency, which has no such limit."
+        )
 
 
 def _reordered(run: Run, names: np.ndarray, place: Int[np.ndarray, " agent"]) -> Run:
@@ -73,43 +87,76 @@ def _reordered(run: Run, names: np.ndarray, place: Int[np.ndarray, " agent"]) ->
     )
 
 
-def _require_one_graph(runs: Sequence[Run]) -> None:
-    size = len(runs[0].agents)
-    ties = {edges: _ties(edges, size) for edges in {run.edges for run in runs}}
-    union = np.unique(np.concatenate(list(ties.values())))
-    for run in runs:
-        if len(ties[run.edges]) == len(union):
-            continue
-        # An agent without any opinion is never heard, so its ties may be left out.
-        present = ~np.isnan(run.initial)
-        lacking = np.setdiff1d(union, ties[run.edges], assume_unique=True)
-        lacking = lacking[present[lacking // size] & present[lacking % size]]
-        if len(lacking):
-            other = next(other for other in runs if lacking[0] in ties[other.edges])
+def _require_shared_agents(runs: Sequence[Run], places: Sequence[np.ndarray]) -> None:
+    largest = np.argmax([len(place) for place in places])
+    for run, place in zip(runs, places, strict=True):
+        if not np.isin(place, places[largest]).any():
             raise InputError(
-                f"Full weights need one graph for all runs, but {_describe(run, lacking[0])} is "
-                f"in run {quote(other.name)} and not in run {quote(run.name)}. Use --weights "
-                "adjacency, or --by with a label that keeps each graph's runs together."
+                f"Full weights need one graph for all runs, but runs {quote(runs[largest].name)} "
+                f"and {quote(run.name)} have no agent in common. {REMEDY}"
             )
+
+
+def _require_one_graph(runs: Sequence[Run]) -> None:
+    """Compare each run with the earlier ones, on the pairs of agents that both have."""
+    size = len(runs[0].agents)
+    if len({run.edges for run in runs}) == 1:
+        return
+    graph, witness = np.zeros((size, size)), np.full((size, size), -1)
+    for number, run in enumerate(runs):
+        present, matrix = ~np.isnan(run.initial), _matrix(run.edges, size)
+        pairs = np.outer(present, present)
+        if tie := _difference(run, graph, matrix, pairs & (witness >= 0)):
+            raise InputError(
+                f"Full weights need one graph for all runs, but {tie.name} {tie.before} in run "
+                f"{quote(runs[witness[tie.at]].name)} and {tie.after} in run {quote(run.name)}. "
+                f"{REMEDY}"
+            )
+        graph[pairs], witness[pairs] = matrix[pairs], number
 
 
 def _steady(run: Run) -> Run:
-    """The run with one graph, if it lists the same ties for every move."""
-    edges, size, moves = run.edges, len(run.agents), len(run.opinions) - 1
+    """The run with one graph, if it lists the same one for every move."""
+    edges, size = run.edges, len(run.agents)
     if edges.step is None:
         return run
-    union = _ties(edges.where(edges.step < max(moves, 1)), size)
-    for t in range(moves):
-        lacking = np.setdiff1d(union, _ties(edges.where(edges.step == t), size))
-        if len(lacking):
+    first = replace(edges.where(edges.step == 0), step=None)
+    graph = _matrix(first, size)
+    for t in range(1, len(run.opinions) - 1):
+        if tie := _difference(run, graph, _matrix(edges.where(edges.step == t), size)):
             raise InputError(
-                f"Full weights need a graph that does not change, but in run {quote(run.name)} "
-                f"{_describe(run, lacking[0])} is absent at step {quote(run.steps[t])} and "
-                "present at another. Use --weights adjacency."
+                f"Full weights need one graph that does not change, but in run {quote(run.name)} "
+                f"{tie.name} {tie.before} at step {quote(run.steps[0])} and {tie.after} at step "
+                f"{quote(run.steps[t])}. Use --weights adjacency."
             )
-    return replace(run, edges=replace(edges.where(edges.step == 0), step=None))
+    return replace(run, edges=first)
 
 
-def _describe(run: Run, tie: int) -> str:
-    target, source = divmod(tie, len(run.agents))
-    return f"the edge from {quote(run.agents[source])} to {quote(run.agents[target])}"
+def _matrix(edges: Edges, size: int) -> Float[np.ndarray, "agent agent"]:
+    matrix = np.zeros((size, size))
+    np.add.at(matrix, (edges.target, edges.source), edges.weight * (edges.source != edges.target))
+    return matrix
+
+
+class Difference(NamedTuple):
+    """An edge on which two graphs disagree, in words."""
+
+    at: tuple[int, int]
+    name: str
+    before: str
+    after: str
+
+
+def _difference(
+    run: Run, before: np.ndarray, after: np.ndarray, among: np.ndarray | bool = True
+) -> Difference | None:
+    differing = np.argwhere((np.abs(before - after) > 1e-9 * before) & among)
+    if not len(differing):
+        return None
+    target, source = differing[0]
+    weights = before[target, source], after[target, source]
+    return Difference(
+        (target, source),
+        f"the edge from {quote(run.agents[source])} to {quote(run.agents[target])}",
+        *(f"has weight {weight:.10g}" if weight else "is absent" for weight in weights),
+    )

@@ -1,11 +1,14 @@
-"""jaxopt's solvers, behind the interface of `solve_faces`. No other module imports jaxopt."""
+"""jaxopt's solvers, behind the interfaces of our own. No other module imports jaxopt."""
 
 import warnings
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
+from jaxod.solvers.blocks import Point, Problem
+from jaxod.solvers.blocks_flat import Flat
 from jaxod.solvers.solution import Solution
 
 with warnings.catch_warnings():
@@ -64,6 +67,33 @@ def solve_qp(gram: Float[Array, "corner corner"], free: Bool[Array, " corner"]) 
     )
     weights = result.params.primal[1][:-1]
     return _certified(gram, free, weights / weights.sum())
+
+
+def descend_projected(problem: Problem, start: Point) -> Solution:
+    """A local optimum of a block problem, by projected gradient."""
+    flat = Flat(problem, start)
+    end = projected_gradient(flat.objective, flat.project, flat.origin, iterations=5_000)
+    return flat.certified(end.point)
+
+
+def descend_qp(problem: Problem, start: Point) -> Solution:
+    """The optimum of a block problem whose residuals are linear, by OSQP."""
+    flat = Flat(problem, start)
+    quadratic, zeros = flat.quadratic(start), jnp.zeros_like(flat.origin)
+    matrix, lower, upper = flat.constraints()
+    solver = jaxopt.BoxOSQP(
+        tol=1e-10,
+        maxiter=20_000,
+        eq_qp_solve="lu",
+        check_primal_dual_infeasability=False,
+        implicit_diff=False,
+    )
+    result = solver.run(
+        params_obj=(jax.hessian(quadratic)(zeros), jax.grad(quadratic)(zeros)),
+        params_eq=matrix,
+        params_ineq=(lower, upper),
+    )
+    return flat.certified(flat.project(result.params.primal[0]))
 
 
 def _unit(gram: Array, free: Array) -> Array:
