@@ -1,5 +1,7 @@
 """The `jaxod` command. Nothing heavy is imported until a subcommand runs."""
 
+import atexit
+import gc
 import os
 import warnings
 from typing import Any
@@ -34,6 +36,9 @@ def main() -> None:
     # JAX reads these on import. Later calls then load the code that the first one compiled.
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("jaxod")))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    # Importing and tracing make many objects and little garbage: collect rarely, and not at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 for command in (fit, report, demo, predict, inspect):

@@ -7,6 +7,7 @@ every face, and keep the best of the solutions that are feasible.
 
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
@@ -20,6 +21,7 @@ SimplexSolver = Callable[[Float[Array, "corner corner"], Bool[Array, " corner"]]
 """Takes G and the corners that may have weight."""
 
 
+@jax.jit
 def solve_faces(gram: Float[Array, "corner corner"], free: Bool[Array, " corner"]) -> Solution:
     """The exact optimum. Among equal optima it prefers fewer corners, and then earlier ones."""
     corners = len(gram)
