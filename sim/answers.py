@@ -7,9 +7,8 @@ from sim.backends.calls import Reply
 
 _CLOSED_THOUGHT = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL | re.IGNORECASE)
 _OPEN_THOUGHT = re.compile(r"<think(?:ing)?>.*", re.DOTALL | re.IGNORECASE)
-_WHOLE_SENTENCES = re.compile(
-    r""".*[^\W\d][^\s]*(?<!\b[A-Z])[.!?]["”')]*(?=\s|\Z)|.*[。！？]""", re.DOTALL
-)
+# A full stop after a lone capital or digit belongs to "U.S." or to a numbered list.
+_WHOLE_SENTENCES = re.compile(r""".*(?<!\b[A-Z\d])[.!?]["”')]*(?=\s|\Z)|.*[。！？]""", re.DOTALL)
 _IN_QUOTES = re.compile(r'["“]([^"“”]*)["”]')
 # Declining the task, as opposed to declining the claim ("I can't accept that", "I can't help but").
 _REFUSAL = re.compile(

@@ -55,7 +55,7 @@ def own_graph(path: Path) -> nx.DiGraph:
     """A user's graph, less the edges that can carry no post: self-loops and zero weights."""
     if not path.exists():
         known = ["mixed", *FAMILIES]
-        raise jaxod.InputError(f"{unknown('graph', str(path), known)} Or name a file of edges.")
+        raise jaxod.InputError(f"{unknown('graph', path.name, known)} There is no file {path}.")
     graph = jaxod.read_graph(path)
     if not 2 <= len(graph) <= MAX_AGENTS:
         raise jaxod.InputError(

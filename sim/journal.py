@@ -20,6 +20,7 @@ from sim.prompts import Stage
 
 FORMAT = 1
 NAME = "journal.jsonl"
+_OPAQUE = {"prompts": "the prompts differ", "schedule": "the graphs or the schedule differ"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -132,12 +133,13 @@ def _refuse_if_dataset(folder: Path) -> None:
 
 
 def _changes(before: Any, now: Any, where: str = "") -> Iterator[str]:
-    if isinstance(before, dict) and isinstance(now, dict):
+    if where in _OPAQUE and before != now:
+        yield _OPAQUE[where]
+    elif isinstance(before, dict) and isinstance(now, dict):
         for key in before | now:
             yield from _changes(before.get(key), now.get(key), key)
     elif isinstance(before, list) and isinstance(now, list) and len(before) == len(now):
         for old, new in zip(before, now, strict=True):
             yield from _changes(old, new, where)
     elif before != now:
-        phrases = {"schedule": "the graphs or the schedule differ", "content": "the prompts differ"}
-        yield phrases.get(where, f"{where} was {before!r:.80} and is now {now!r:.80}")
+        yield f"{where} was {before!r:.80} and is now {now!r:.80}"

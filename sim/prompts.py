@@ -51,7 +51,9 @@ class Prompts(Settings):
         built_in = {path.stem: path for path in sorted(TEMPLATES.glob("*.toml"))}
         path = built_in.get(name, beside / name)
         if not path.is_file():
-            raise jaxod.InputError(f"{unknown('prompts', name, list(built_in))} Or name a file.")
+            raise jaxod.InputError(
+                f"{unknown('prompts', name, list(built_in))} There is no file {path}."
+            )
         prompts = cls.read(path)
         for stance in STANCES:
             for texts in ([], ["A post."]):

@@ -63,6 +63,8 @@ def _fault(error: Any) -> str:
         return f"In {where}: {error['ctx']['error']}" if where else str(error["ctx"]["error"])
     if error["type"] == "missing":
         return f"{where} is missing."
+    if error["type"] == "list_type" and isinstance(error["input"], dict):
+        return f"Write [[{where}]], with two pairs of brackets, above each such table."
     return f"{where} is {error['input']!r}; {error['msg'].replace('Input', 'it', 1)}."
 
 
@@ -88,7 +90,17 @@ class LLM(Settings):
             raise ValueError("A base URL needs the backend 'openai' or 'ollama'.")
         if self.backend != "transformers" and self.dtype:
             raise ValueError("A dtype needs the backend 'transformers'.")
+        try:
+            pydantic.AnyHttpUrl(self.address or "http://localhost")
+        except ValueError:
+            raise ValueError("The base URL is not a URL like http://localhost:8000/v1.") from None
         return self
+
+    @property
+    def address(self) -> str | None:
+        """The base URL, with http:// where only a host and a port were typed."""
+        bare = self.base_url and "://" not in self.base_url
+        return f"http://{self.base_url}" if bare else self.base_url
 
     @property
     def title(self) -> str:

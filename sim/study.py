@@ -57,7 +57,7 @@ class Study(Settings):
 
     seed: int = 0
     topics: list[Text] = Field(min_length=1)
-    statements: dict[str, Text] = Field(default_factory=dict)
+    statements: dict[str, str] = Field(default_factory=dict)
     protocol: Protocol = Protocol()
     llms: list[LLM] = Field(min_length=1)
     runs: list[Runs] = Field([Runs()], min_length=1)
@@ -74,7 +74,13 @@ class Study(Settings):
         for name, count in Counter(titles).most_common(1) + Counter(self.topics).most_common(1):
             if count > 1:
                 raise ValueError(f"{name!r} is listed twice. Drop one, or name them apart.")
+        for title in titles:
+            if not any(title in (runs.llms or titles) for runs in self.runs):
+                raise ValueError(f"No [[runs]] table covers {title!r}.")
+        for topic in self.topics:
+            if not any(topic in (runs.topics or self.topics) for runs in self.runs):
+                raise ValueError(f"No [[runs]] table covers {topic!r}.")
         return self
 
     def statement(self, topic: str) -> str:
-        return (TOPICS | REVERSED | self.statements)[topic]
+        return (TOPICS | REVERSED | self.statements)[topic].strip()

@@ -18,7 +18,7 @@ class OpenAIServer(Server):
     """The `openai` backend."""
 
     def __init__(self, llm: LLM) -> None:
-        address = llm.base_url or os.environ.get("OPENAI_BASE_URL") or None
+        address = llm.address or os.environ.get("OPENAI_BASE_URL") or None
         key = os.environ.get(KEY, "").strip()
         if not address and not key:
             raise jaxod.InputError(

@@ -1,0 +1,82 @@
+import pytest
+import torch
+import transformers
+
+import jaxod
+from sim.backends.calls import Call
+from sim.backends.local import LocalModel, SeededSampling
+from sim.settings import LLM
+
+pytestmark = pytest.mark.usefixtures("one_thread")
+
+
+def question(text, seed=0):
+    return Call(
+        [{"role": "system", "content": "Be brief."}, {"role": "user", "content": text}], seed
+    )
+
+
+@pytest.fixture(scope="module")
+def model(small_model):
+    return LocalModel(LLM(name=str(small_model), max_tokens=10, temperature=0.7))
+
+
+def test_a_padded_batch_says_what_each_call_says_alone(model):
+    calls = [
+        question("What is the capital of France?"),
+        question("Tell me a long story about a cat that sails around the world.", seed=1),
+        question("Tell me a long story about a cat that sails around the world.", seed=2),
+    ]
+    capital, story, another = model.generate(calls)
+    assert [capital, story] == [model.generate([call])[0] for call in calls[:2]]
+    assert "Paris" in capital.text and not capital.cut
+    assert (story.cut, story.reply_tokens) == (True, 10)
+    assert story.prompt_tokens > capital.prompt_tokens
+    assert story.text != another.text
+
+
+def test_sampling_follows_the_tempered_nucleus():
+    # At temperature 1/2, the odds 4:2:1 become 16:4:1, and 90% leaves out the last.
+    scores = torch.tensor([1.0, 4.0, 2.0]).log().expand(4000, 3)
+    picks = SeededSampling(range(4000), 0.5, 0.9)(None, scores).argmax(-1)
+    assert (picks.bincount(minlength=3) / 4000).tolist() == pytest.approx([0, 0.8, 0.2], abs=0.02)
+
+
+def test_a_prompt_beyond_the_context_is_refused(model):
+    with pytest.raises(jaxod.InputError, match="exceed the 8,192 tokens"):
+        model.generate([question("word " * 9000)])
+
+
+def test_a_template_without_a_system_role_still_gets_its_text(small_model):
+    model = LocalModel(LLM(name=str(small_model)))
+    model.tokenizer.chat_template = (
+        "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('No system') }}"
+        "{% endif %}[{{ m.content }}]{% endfor %}"
+    )
+    assert model._prompt(question("Why?").messages) == "[Be brief.\n\nWhy?]"
+
+
+def test_a_vision_language_model_is_used_for_text(small_model, tmp_path):
+    """Qwen3-VL's architecture, tiny and with random weights."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(small_model)
+    sizes = {"hidden_size": 16, "intermediate_size": 16}
+    heads = {"num_attention_heads": 2, "num_key_value_heads": 2, "head_dim": 8}
+    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 1, 1]}
+    config = transformers.Qwen3VLConfig(
+        text_config=sizes
+        | heads
+        | {"num_hidden_layers": 1, "vocab_size": len(tokenizer), "rope_parameters": rope},
+        vision_config=sizes | {"depth": 1, "num_heads": 2, "out_hidden_size": 16},
+    )
+    torch.manual_seed(0)
+    transformers.Qwen3VLForConditionalGeneration(config).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    model = LocalModel(LLM(name=str(tmp_path), max_tokens=4))
+    replies = model.generate([question("Why?"), question("And why not, then?")])
+    assert [reply.reply_tokens for reply in replies] == [4, 4]
+    assert type(model.model).__name__ == "Qwen3VLForConditionalGeneration"
+
+
+def test_a_folder_without_a_model_is_refused(tmp_path):
+    with pytest.raises(jaxod.InputError, match="Cannot load the model"):
+        LocalModel(LLM(name=str(tmp_path)))

@@ -1,0 +1,150 @@
+import json
+import random
+import resource
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+import jaxod
+from sim.journal import Journal
+from sim.simulation import simulate
+
+
+@pytest.fixture
+def finish(parrot, draw):
+    def finish(folder, plan=None):
+        backend = parrot()
+        simulate(plan or draw(), folder, connect=lambda llm: backend)
+        return len(backend.calls)
+
+    return finish
+
+
+def test_a_journal_cut_at_any_byte_repeats_only_the_lost_calls(finish, lines, tmp_path):
+    calls = finish(tmp_path / "whole")
+    whole = (tmp_path / "whole" / "journal.jsonl").read_bytes()
+    header = whole.index(b"\n")
+    cuts = [
+        0,
+        9,
+        header,
+        header + 1,
+        len(whole) - 1,
+        *random.Random(0).sample(range(len(whole)), 5),
+    ]
+    for cut in cuts:
+        folder = tmp_path / str(cut)
+        folder.mkdir()
+        (folder / "journal.jsonl").write_bytes(whole[:cut])
+        assert finish(folder) == calls - max(whole[:cut].count(b"\n") - 1, 0)
+        assert lines(folder / "posts.jsonl") == lines(tmp_path / "whole" / "posts.jsonl")
+        assert len(lines(folder / "journal.jsonl")) == 1 + calls
+
+
+def test_a_finished_folder_keeps_its_scores(finish, tmp_path):
+    finish(tmp_path)
+    for name in ("posts.jsonl", "opinions.csv"):
+        (tmp_path / name).write_text("scored")
+    assert finish(tmp_path) == 0
+    assert {(tmp_path / name).read_text() for name in ("posts.jsonl", "opinions.csv")} == {"scored"}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seed": 1}, "seed was 0 and is now 1"),
+        ({"feed": 0}, "feed was 3 and is now 0"),
+        ({"topics": ["guns"]}, "topics was 'climate' and is now 'guns'"),
+        ({"prompts": "paper"}, "the prompts differ"),
+    ],
+)
+def test_other_settings_are_refused(finish, draw, tmp_path, change, message):
+    finish(tmp_path)
+    before = (tmp_path / "journal.jsonl").read_bytes()
+    with pytest.raises(jaxod.InputError, match=message):
+        finish(tmp_path, draw(**change))
+    assert (tmp_path / "journal.jsonl").read_bytes() == before
+
+
+def test_a_start_that_generated_nothing_does_not_bind_the_folder(finish, draw, tmp_path):
+    with Journal.writing(tmp_path, draw(seed=1).settings()):
+        pass
+    assert finish(tmp_path) == 2 * draw().posts
+
+
+@pytest.mark.parametrize(
+    ("line", "text", "message"),
+    [(0, '{"format": 2}', "has format 2.*Upgrade"), (4, '{"run": "0"}', "line 5, is damaged")],
+)
+def test_a_newer_or_damaged_journal_is_refused(finish, tmp_path, line, text, message):
+    finish(tmp_path)
+    journal = (tmp_path / "journal.jsonl").read_text().split("\n")
+    journal[line] = text
+    (tmp_path / "journal.jsonl").write_text("\n".join(journal))
+    with pytest.raises(jaxod.InputError, match=message):
+        finish(tmp_path)
+
+
+def test_somebody_elses_dataset_is_not_overwritten(finish, tmp_path):
+    (tmp_path / "opinions.csv").write_text("mine")
+    with pytest.raises(jaxod.InputError, match=r"already holds opinions\.csv"):
+        finish(tmp_path)
+    assert (tmp_path / "opinions.csv").read_text() == "mine"
+
+
+@pytest.fixture
+def words(stand_in):
+    server = f"--backend openai --llm m --base-url {stand_in.url} --concurrency 4"
+    return f"run {server} --agents 6 --steps 4 --runs 3 --scorer none --out".split()
+
+
+def process(*words, **options):
+    command = [sys.executable, "-m", "sim.cli", *words]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
+def test_a_stopped_process_resumes(jaxod_sim, words, stand_in, lines, tmp_path, blow):
+    jaxod_sim(*words, tmp_path / "whole")
+    calls, stalled, release = len(stand_in.requests), threading.Event(), threading.Event()
+
+    def stall(number):
+        if number > calls + 20:
+            stalled.set()
+            release.wait()
+
+    stand_in.fault = stall
+    victim = process(*words, tmp_path / "cut")
+    try:
+        assert stalled.wait(120)
+        second = jaxod_sim(*words, tmp_path / "cut")
+        victim.send_signal(blow)
+        _, last_words = victim.communicate(timeout=60)
+    finally:
+        victim.kill()
+        release.set()
+    assert second.exit_code == 2 and "Another process is writing" in second.stderr
+    if blow == signal.SIGINT:
+        assert victim.returncode == 130
+        assert last_words == "Stopped. The same command carries on from here.\n"
+
+    assert jaxod_sim(*words, tmp_path / "cut").exit_code == 0
+    assert 1 <= len(stand_in.requests) - 2 * calls <= 4
+    for name in ("posts.jsonl", "edges.csv", "meta.json"):
+        assert (tmp_path / "cut" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
+def test_a_full_disk_stops_with_a_message_and_resumes(jaxod_sim, words, stand_in, tmp_path):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
+
+    victim = process(*words, tmp_path, preexec_fn=small_disk)
+    _, last_words = victim.communicate(timeout=120)
+    assert victim.returncode == 2
+    assert last_words.startswith("Error: Cannot write to") and "resumes" in last_words
+    assert jaxod_sim(*words, tmp_path).exit_code == 0
+    counts = json.loads((tmp_path / "meta.json").read_text())["counts"]
+    assert 2 * counts["posts"] == counts["calls"] >= len(stand_in.requests) - 4
