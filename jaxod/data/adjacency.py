@@ -20,7 +20,7 @@ def is_graph(value: Any) -> bool:
 def as_floats(values: Any, name: str) -> np.ndarray:
     try:
         if np.ma.isMaskedArray(values):
-            return values.astype(float).filled(np.nan)
+            return np.ma.filled(values.astype(float), np.nan)
         return np.asarray(values, float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} should be an array of numbers ({error}).") from None

@@ -64,7 +64,7 @@ def as_numbers(cells: pd.Series, decimal: str | None = None, separator: str = ""
     if is_numeric_dtype(cells):
         numbers = cells.astype(float)
     elif cells.dtype == object:  # Excel and JSON: only the cells that are text have a spelling
-        real = np.array([isinstance(cell, int | float) for cell in cells], bool)
+        real = np.array([isinstance(cell, float | bool) for cell in cells], bool)
         numbers = _parse_numbers(as_text(cells.mask(real)), decimal, separator)
         numbers = numbers.mask(real, cells.where(real).astype(float))
     else:
@@ -93,7 +93,9 @@ def _parse_numbers(text: pd.Series, decimal: str | None, separator: str) -> pd.S
         # Files with semicolons come from where the comma is decimal, and the point may group.
         mark, other = (",", ".") if separator == ";" else (".", ",")
         if (doubtful := text.str.contains(other, regex=False)).any():
-            problem = "could have decimals or thousands. Say which: --decimal . or --decimal ,"
+            problem = (
+                "could have decimals or thousands. Give --decimal . or --decimal , to say which."
+            )
             raise CellError(text, doubtful, problem)
     return _floats(text.str.replace(rf"[^0-9eE+{mark}-]", "", regex=True).str.replace(",", "."))
 
@@ -136,6 +138,9 @@ def _year_first(text: pd.Series, dayfirst: bool | None) -> pd.Series:
     if first.isna().all():
         return text
     if dayfirst is None:
+        if (short := (parts[1] == "-") & (parts[3].str.len() == 2)).any():
+            problem = "could start with the year. Write years in full, or give --dayfirst."
+            raise CellError(text, short, problem)
         dayfirst = bool((first > 12).any() or (parts[1] == ".").any())
         if not (dayfirst or (second > 12).any()) and (differ := abs(first - second) > 0).any():
             problem = "could start with the day or the month. Give --dayfirst or --monthfirst."

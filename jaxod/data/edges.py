@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from jaxod.data.adjacency import NO_EDGES
-from jaxod.data.graphs import ROLES, tidy_edges, weights
+from jaxod.data.graphs import ROLES, tidy_edges, warn_of_unused, weights
 from jaxod.data.joins import match_runs, run_keys
 from jaxod.data.options import Options
 from jaxod.data.panel import Panel
@@ -14,7 +14,6 @@ from jaxod.data.problems import InputError, some, warn
 from jaxod.data.run import Edges
 from jaxod.data.tables import Table
 
-DECORATIONS = ("id", "key", "label", "color")  # what graph tools add, and no model needs
 EXAMPLES = 1000  # rows searched for names to quote
 
 
@@ -25,13 +24,7 @@ def read_edges(table: Table, panel: Panel, options: Options) -> list[Edges]:
         return [NO_EDGES] * len(panel.runs)
     step_column = options.column("step") if options.column("step") in table else "step"
     keys = run_keys(table, panel, [name for name in panel.labels if name not in ROLES])
-    if unused := [
-        c for c in table.named if c not in (*ROLES, *keys, step_column, "run", *DECORATIONS)
-    ]:
-        warn(
-            f"{table.source}: {some(unused)} is not used. If it holds the weights, the runs or the "
-            "steps, rename it to weight, run or step."
-        )
+    warn_of_unused(table, *keys, step_column)
     graph, graph_of_run = match_runs(table, keys, panel)
     ends = [table.names(column) for column in ROLES[:2]]
     source, target = (panel.agents.get_indexer(n).astype(np.int32)[codes] for codes, n in ends)

@@ -10,9 +10,10 @@ from typing import Any
 
 from jaxod.data import ndlib
 from jaxod.data.dataset import Dataset
-from jaxod.data.formats import EXCEL, JSON_LINES, opening, read_json
+from jaxod.data.formats import EXCEL, JSON_LINES
 from jaxod.data.frames import assemble
 from jaxod.data.graphs import GRAPH_SUFFIXES, read_edge_table
+from jaxod.data.opening import opening, read_json
 from jaxod.data.options import Options
 from jaxod.data.panel import Panel
 from jaxod.data.problems import InputError, quote, some

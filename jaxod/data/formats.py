@@ -5,14 +5,12 @@ Each reader gives the header as typed for columns, and the file's row numbers fo
 
 from __future__ import annotations
 
-import codecs
 import csv
-import json
 import re
 import unicodedata
 import warnings
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Collection, Sequence
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -20,13 +18,17 @@ import pandas as pd
 import pyarrow as pa
 
 from jaxod.data.cells import as_text
+from jaxod.data.opening import (
+    MAX_CSV_BYTES,
+    MAX_EXCEL_BYTES,
+    MAX_PARQUET_ROWS,
+    opening,
+    parse_json,
+    read_json,
+)
 from jaxod.data.problems import InputError, quote, some
 from jaxod.data.writing import FORMULA
 
-MAX_CSV_BYTES = 2 * 10**9
-MAX_PARQUET_ROWS = 60 * 10**6
-MAX_EXCEL_BYTES = 100 * 10**6
-MAX_OTHER_BYTES = 500 * 10**6
 HEAD = 50  # the header is looked for in this many rows
 SEPARATORS = "\t;|,"  # the comma, which numbers and text also hold, loses a tie
 EXCEL = (".xlsx", ".xlsm")
@@ -37,33 +39,6 @@ FOREIGN = (".xls", ".ods", ".sav", ".dta", ".rds", ".rdata", ".npy", ".npz", ".m
 def column_key(header: object) -> str:
     """The form in which headers are compared: `Subject ID` is `subject_id`."""
     return "_".join(unicodedata.normalize("NFC", str(header)).lower().split())
-
-
-@contextmanager
-def opening(path: Path, encoding: str, limit: float = MAX_OTHER_BYTES) -> Iterator[str]:
-    """Check a file, yield the codec to read it with, and explain a failure to read it."""
-    try:
-        codec = codecs.lookup(encoding).name
-        "".encode(codec)
-    except LookupError:
-        raise InputError(f"Unknown --encoding {quote(encoding)}. Try cp1252 or utf-16.") from None
-    try:
-        size = path.stat().st_size
-        if size == 0 and path.is_file():
-            raise InputError(f"{path} is empty. Save or export it again.")
-        if size > limit:
-            raise InputError(
-                f"{path} has {size / 1e6:,.0f} MB, and the limit for its format is "
-                f"{limit / 1e6:,.0f} MB. Save it as Parquet, or split it."
-            )
-        yield "utf-8-sig" if codec == "utf-8" else codec
-    except UnicodeError:
-        raise InputError(
-            f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding, "
-            "such as --encoding cp1252 (Excel's CSV) or --encoding utf-16."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
 def read_cells(
@@ -82,27 +57,11 @@ def read_cells(
     return _delimited(path, encoding, expected)
 
 
-def read_json(path: Path, encoding: str = "utf-8") -> object:
-    with opening(path, encoding) as codec:
-        return _parse_json(path.read_text(codec), path)
-
-
-def _parse_json(text: str, path: Path, line: int = 1) -> object:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}, line {line + error.lineno - 1}: not valid JSON near "
-            f"{quote(text[max(error.pos - 20, 0) : error.pos + 20])} ({error.msg}). "
-            "Mend it, or export the file again."
-        ) from None
-
-
 def _json(path: Path, encoding: str) -> pd.DataFrame:
     if path.suffix.lower() in JSON_LINES:
         with opening(path, encoding) as codec, path.open(encoding=codec) as lines:
             numbered = ((row, line.strip()) for row, line in enumerate(lines, 1))
-            records = {row: _parse_json(line, path, row) for row, line in numbered if line}
+            records = {row: parse_json(line, path, row) for row, line in numbered if line}
     else:
         found = read_json(path, encoding)
         records = dict(enumerate(found if isinstance(found, list) else [found], 1))
@@ -167,6 +126,8 @@ def _delimited(path: Path, encoding: str, expected: Collection[str]) -> tuple[pd
     with opening(path, encoding, MAX_CSV_BYTES) as codec:
         with path.open(encoding=codec) as file:
             lines = file.readlines(100_000)
+        if not lines:
+            raise InputError(f"{path} is empty. Save or export it again.")
         heads = {mark: _head(lines, mark) for mark in SEPARATORS + " "}
         found = {mark: _header(head, expected) for mark, head in heads.items()}
         mark = max(SEPARATORS, key=lambda mark: found[mark][:2])
@@ -191,6 +152,8 @@ def _delimited(path: Path, encoding: str, expected: Collection[str]) -> tuple[pd
                 f"{path}: {cause.split('error: ')[-1].strip()}. "
                 f"Close every quotation mark, and put quotes around text that holds {mark!r}."
             ) from None
+        if any(cells.str.contains("\n", regex=False).any() for _, cells in grid.items()):
+            _check_quotes(path, codec, mark)
     width = len(heads[mark][header])
     for column in grid.columns[width:]:
         cells = grid[column][header:]
@@ -205,6 +168,21 @@ def _delimited(path: Path, encoding: str, expected: Collection[str]) -> tuple[pd
         if cells.str.startswith("'").any():
             grid[column] = cells.str.replace(f"^'({FORMULA})", r"\1", regex=True)
     return _below(grid, header), mark
+
+
+def _check_quotes(path: Path, codec: str, mark: str) -> None:
+    """A stray quotation mark makes one cell of the rows up to the next, and pandas allows it."""
+    done = 0
+    with path.open(encoding=codec) as file:
+        try:
+            for _ in csv.reader(file, delimiter=mark, skipinitialspace=True, strict=True):
+                done += 1
+        except csv.Error as error:
+            if "field limit" not in str(error):
+                raise InputError(
+                    f"{path}, row {done + 1}: text goes on after a closing quotation mark. Put "
+                    "the whole cell in quotes, and double the quotation marks inside it."
+                ) from None
 
 
 def _head(lines: list[str], mark: str) -> list[list[str]]:

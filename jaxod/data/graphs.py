@@ -13,17 +13,18 @@ import numpy as np
 import pandas as pd
 
 from jaxod.data.cells import as_text
-from jaxod.data.formats import MAX_CSV_BYTES, opening, read_json
 from jaxod.data.matrices import matrix_edges
 from jaxod.data.names import naturally_sorted
+from jaxod.data.opening import MAX_CSV_BYTES, opening, read_json
 from jaxod.data.options import Options
-from jaxod.data.problems import InputError, quote
+from jaxod.data.problems import InputError, quote, some, warn
 from jaxod.data.tables import Table
 
 if TYPE_CHECKING:
     import networkx as nx
 
 ROLES = ["source", "target", "weight"]
+DECORATIONS = ("id", "key", "label", "color")  # what graph tools add, and no model needs
 GRAPH_SUFFIXES = (".graphml", ".gml", ".gexf", ".edgelist", ".edges")
 
 
@@ -45,6 +46,7 @@ def read_graph(
     for column in ("run", "step"):
         if column in table and (other := table.names(column)[0] > 0).any():
             table.refuse(other, column, f"starts a second graph. Keep the edges of one {column}.")
+    warn_of_unused(table, "step")
     ends = [table.names(column) for column in ROLES[:2]]
     names = pd.Index(nodes, dtype=str).append([names for _, names in ends]).unique()
     if names.empty:
@@ -56,6 +58,14 @@ def read_graph(
     graph.add_nodes_from(names)
     graph.add_weighted_edges_from(zip(names[source], names[target], weight.tolist(), strict=True))
     return graph
+
+
+def warn_of_unused(table: Table, *used: str) -> None:
+    if unused := [name for name in table.named if name not in (*ROLES, "run", *used, *DECORATIONS)]:
+        warn(
+            f"{table.source}: {some(unused)} is not used. Weights, runs and steps go in columns "
+            "called weight, run and step; edges that go both ways need --undirected."
+        )
 
 
 def weights(table: Table) -> np.ndarray:

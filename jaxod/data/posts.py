@@ -41,6 +41,7 @@ def read_posts(table: Table, panel: Panel, log: bool) -> dict[int, pd.DataFrame]
         table.refuse(lost, "feed", "lists a post that its run lacks. Add the post, or unlist it.")
     codes, names = table.names("agent")
     score = table.numbers("score").to_numpy()
+    low, high = panel.ranges[run].T
     text = as_text(table["text"], verbatim=True).replace("", None) if "text" in table else None
     posts = pd.DataFrame(
         {
@@ -48,9 +49,7 @@ def read_posts(table: Table, panel: Panel, log: bool) -> dict[int, pd.DataFrame]
             "time": table.numbers("time"),
             "agent": names[codes],
             "text": text,
-            "score": rescale(
-                np.where(log & (score <= 0), np.nan, score), *panel.ranges[run].T, log
-            ),
+            "score": rescale(np.where(log & (score <= 0), np.nan, score), low, high, log),
             "feed": pd.Series(feeds, number.index, object),
         }
     )

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from jaxod.data.cells import holds_dates
+from jaxod.data.cells import as_text, holds_dates
 from jaxod.data.names import in_natural_order
-from jaxod.data.problems import quote, some, warn
+from jaxod.data.problems import InputError, quote, some, warn
 from jaxod.data.tables import Table
 
 NUMERAL = r"[0-9]+(?:\.[0-9]+)?"
@@ -67,13 +67,18 @@ class Steps:
 def read_steps(table: Table, column: str, order: Sequence[str]) -> tuple[np.ndarray, Steps]:
     """Each row's position among the steps: numbers, dates, labels such as iter2, or `order`."""
     codes, names, firsts = _distinct(table, column)
+    if not order and getattr(table[column].dtype, "ordered", False):  # a factor, in R's terms
+        order = list(as_text(table[column].cat.categories.to_series()))
     if order:
         steps = Steps.named(list(dict.fromkeys(order)))
         if ((found := steps.labels.get_indexer(names)) < 0).any():
             firsts.refuse(found < 0, column, f"is not in --step-order ({some(order)}). Add it.")
         return found[codes], steps
     if _numeric(names) or holds_dates(firsts[column]):
-        times = firsts.times(column)
+        try:
+            times = firsts.times(column)
+        except InputError as error:
+            raise InputError(f"{error} Or list the steps in order with --step-order.") from None
         if times.isna().any():
             firsts.refuse(times.isna(), column, "is not a step. Fill it in, or delete the row.")
         found, labels = pd.factorize(times, sort=True)

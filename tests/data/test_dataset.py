@@ -110,6 +110,12 @@ def test_frames_take_an_index_and_a_graph_for_each_run(ties):
     assert (ties(one), ties(two)) == (TIES, {("0", "1"): 1, ("1", "0"): 1})
 
 
+def test_an_ordered_categorical_orders_the_steps():
+    step = pd.Categorical(["post", "pre"], ["pre", "post"], ordered=True)
+    data = Dataset.from_frames(pd.DataFrame({"step": step, "agent": "a", "opinion": [1, 0]}))
+    assert_array_equal(data.runs[0].opinions, [[0], [1]])
+
+
 def random_dataset(seed):
     rng = np.random.default_rng(seed)
     pool = ["007", "7", "NA", "=1+1", "'@x", "-3", "a,b", 'say "hi"', "Zoë", "李", "a10", "a2"]

@@ -11,15 +11,12 @@ def inspect(write):
     opinions = write("o.csv", "ID;w1;w2|[red]a;1;2|b;99;4|c;3;3")
     edges = write("e.csv", "source,target|b,[red]a|c,[red]a|c,c")
     flags = [
-        "--agent",
-        "id",
-        "--opinion",
-        "w1,w2",
+        "--agent=id",
+        "--opinion=w1,w2",
         "--scale",
         "1",
         "5",
-        "--missing",
-        "99",
+        "--missing=99",
         "--reverse-edges",
     ]
     arguments = ["inspect", str(opinions), "--edges", str(edges), *flags]

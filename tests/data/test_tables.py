@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from jaxod import InputError, read_table
-from jaxod.data import formats
+from jaxod.data import opening
 
 EXPECTED = {"agent": ["007", "NA", "Zoë"], "my_score": [0.5, -1.25, 3.0]}
 
@@ -60,7 +60,8 @@ def test_the_index_is_the_row_that_a_spreadsheet_shows(write):
 
 
 def test_free_text_and_lists_survive(write):
-    lines = '{"text": " a, \\"b\\"\\n", "feed": [0, 1], "id": 12345678901234567891}|{"text": null, "id": 1}'
+    lines = '{"text": " a, \\"b\\"\\n", "feed": [0, 1], "id": 12345678901234567891}'
+    lines += '|{"text": null, "id": 1}'
     assert read_table(write("t.jsonl", lines)).to_dict("list") == {
         "text": [' a, "b"\n', ""],
         "feed": [[0, 1], None],
@@ -124,6 +125,9 @@ def test_dates(write, cells, options, expected):
     ("name", "content", "message"),
     [
         ("t.csv", "", "t.csv is empty"),
+        ("t.csv", "\ufeff", "t.csv is empty"),
+        ("t.tsv", 'agent\ttext|a\t"open|b\t"so" it goes', "row 2: text goes on after"),
+        ("t.csv", "agent,time|a,24-01-05", "could start with the year"),
         ("t.csv", "| |", "t.csv is empty"),
         ("t.csv", "agent,my_score|", "has no rows"),
         ("t.csv", "name,my_score|a,1", "no column 'agent', only 'name', 'my_score'"),
@@ -184,6 +188,6 @@ def test_excel_errors_and_rival_sheets_are_refused(tmp_path):
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with open(tmp_path / "t.csv", "wb") as file:
-        file.truncate(formats.MAX_CSV_BYTES + 1)
+        file.truncate(opening.MAX_CSV_BYTES + 1)
     with pytest.raises(InputError, match="the limit for its format is 2,000 MB"):
         read(tmp_path / "t.csv")
