@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -69,6 +69,6 @@ class Entailment:
 def _dtype() -> torch.dtype:
     """bfloat16 on a CPU that computes it natively: several times faster there, slower elsewhere."""
     # Older versions of torch cannot say what the CPU offers.
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: Mapping[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()
     native = capabilities.get("avx512_bf16", False) and not torch.cuda.is_available()
     return torch.bfloat16 if native else torch.float32

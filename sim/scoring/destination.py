@@ -18,7 +18,7 @@ class Destination:
     """A folder that is safe to write to.
 
     Attributes:
-        posts_table: `posts`, or `scores` where the user's own log there is called posts.
+        posts_table: `posts`, or `scores` where posts.jsonl is the user's own log.
         copies: the source's tables that lie in another folder.
         origin: what meta.json keeps about the source, and about the files that scoring made.
     """
@@ -38,7 +38,7 @@ def destination(path: Path, source: Source, out: Path | None) -> Destination:
     _require_writable(out)
     earlier = read_meta(out).get("scoring", {})
     in_place = out.resolve() == home.resolve()
-    taken = in_place and source.records is None and source.file.stem.lower() == "posts"
+    taken = in_place and source.records is None and source.file.name.lower() == "posts.jsonl"
     posts_table = "scores" if taken else "posts"
     copies = {
         name: table

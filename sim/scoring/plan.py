@@ -103,6 +103,7 @@ def _statements(source: Source, runs: pd.DataFrame, statement: str | None) -> pd
 def _agents(source: Source) -> pd.DataFrame:
     """Those with a stance, those who post, and those who only appear in the graph."""
     posters = source.posts[WHO].drop_duplicates()
+    _warn_of_twins(source, posters)
     groups = [posters]
     if "stances" in source.tables:
         groups.insert(0, _in_each_run(source.tables["stances"], posters))
@@ -121,6 +122,19 @@ def _agents(source: Source) -> pd.DataFrame:
         groups.append(linked)
     agents = pd.concat(groups, ignore_index=True).drop_duplicates(WHO, ignore_index=True)
     return agents.reindex(columns=[*WHO, "stance", "sentence"])
+
+
+def _warn_of_twins(source: Source, posters: pd.DataFrame) -> None:
+    plain = posters.agent.str.normalize("NFKC").str.casefold().str.strip("@.")
+    for _, twins in posters.agent.groupby([posters.run, plain]):
+        if len(twins) > 1:
+            warnings.warn(
+                f"{source.file}, row {twins.index[1]}: {twins.iloc[1]!r} and {twins.iloc[0]!r} "
+                "count as two agents. If they are one, spell them alike.",
+                jaxod.DataWarning,
+                stacklevel=2,
+            )
+            return
 
 
 def _in_each_run(table: pd.DataFrame, posters: pd.DataFrame) -> pd.DataFrame:

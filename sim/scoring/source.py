@@ -54,10 +54,7 @@ def read_source(
         file, required=["agent", "time", "text"], times=["time"], **spelled(file)
     )
     _require_filled(posts, file, ["run", "agent", "time"])
-    # A log may have columns called `post` and `score` too, such as an id and its upvotes.
-    stored = file.name == "posts.jsonl" and "format" in meta and {"post", "score"} <= set(posts)
-    known_log = earlier.get("log") == file.name and file.name not in written
-    records = _records(file) if stored and not known_log else None
+    records = _records(file) if _is_dataset(file, posts, meta) else None
 
     files = {name: found for name in _BESIDE if (found := _find_table(folder, name))}
     if edges:
@@ -66,6 +63,16 @@ def read_source(
         files.pop("edges", None)
     tables = {name: _BESIDE[name](found, spelled(found)) for name, found in files.items()}
     return Source(file, posts.assign(run=posts.get("run", "")), records, tables, files, meta)
+
+
+def _is_dataset(file: Path, posts: pd.DataFrame, meta: Mapping[str, Any]) -> bool:
+    """Whether `score` is ours to fill in. A log may have that column too, holding upvotes."""
+    earlier = meta.get("scoring", {})
+    if file.name != "posts.jsonl" or not {"post", "score"} <= set(posts):
+        return False
+    if earlier.get("log") == file.name and file.name not in earlier.get("files", []):
+        return False
+    return "format" in meta or bool((posts.score == "").all() and posts.time.min() == 0)
 
 
 def _read_runs(file: Path, spelling: Mapping[str, Any]) -> pd.DataFrame:

@@ -18,7 +18,7 @@ def score_texts(
     scorer: Scorer, table: pd.DataFrame, progress: Callable[[int, int], None] | None = None
 ) -> Float[np.ndarray, " row"]:
     """The score of each row of `statement, text`; NaN where it has no text."""
-    texts = table.text.fillna("").astype(str).str.strip()
+    texts = table.text.fillna("").astype(str).str.strip().str.normalize("NFC")
     done, total = 0, int((texts != "").sum())
 
     def advance(count: int) -> None:

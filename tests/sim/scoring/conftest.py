@@ -9,7 +9,7 @@ from sim.scorers.scorer import Part, Scorer
 
 
 class Dial:
-    """An instrument that reads the number in a text, and turns it over for a statement with "not"."""
+    """Reads the number in a text, and turns it over for a statement with "not"."""
 
     model = "dial"
     pairs = 1

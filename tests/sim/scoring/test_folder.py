@@ -42,6 +42,12 @@ def test_scoring_again_changes_only_the_scores(talk):
     assert (meta["seed"], meta["scorer"], meta["window"]) == (7, "other", 1)
 
 
+def test_unscored_posts_need_no_meta_json(talk):
+    (talk / "meta.json").unlink()
+    score_folder(talk)
+    assert records(talk)[0]["score"] == 0.8
+
+
 def test_a_longer_step_keeps_every_other_opinion(talk):
     score_folder(talk, step_length=2)
     np.testing.assert_allclose(opinions(talk, "007")[:2], [[1, 0.7, 0.7], [-1, -1, -0.9]])

@@ -44,6 +44,18 @@ def test_a_log_in_a_folder_is_never_written_to(log, tmp_path, name):
     assert file.read_bytes() == before
 
 
+@pytest.mark.parametrize("name", ["posts.csv", "posts.jsonl"])
+def test_a_folder_with_a_log_loads_once_scored(log, name):
+    table = pd.read_csv(log).drop(columns="score")
+    log.unlink()
+    lines = table.to_json(orient="records", lines=True)
+    log.with_name(name).write_text(lines if name.endswith("jsonl") else table.to_csv())
+    (log.parent / "edges.csv").write_text("source,target\nann,bob\n")
+    run = jaxod.load(score_folder(log.parent, **DAILY).folder).runs[0]
+    np.testing.assert_allclose(run.opinions, EXPECTED)
+    assert len(run.edges) == 1
+
+
 def test_a_dataset_made_from_a_log_can_be_scored_again(log):
     folder = score_folder(log, **DAILY).folder
     score_folder(folder)
@@ -91,6 +103,12 @@ def test_edges_with_other_names_are_a_warning(log, tmp_path):
     (tmp_path / "ties.csv").write_text("source,target\n1,2\n")
     with pytest.warns(jaxod.DataWarning, match="No author of a post"):
         score_folder(log, edges=tmp_path / "ties.csv", **DAILY)
+
+
+def test_a_name_spelled_two_ways_is_a_warning(log):
+    log.write_text(log.read_text().replace("x5,bob", "x5,@Bob"))
+    with pytest.warns(jaxod.DataWarning, match="row 6: '@Bob' and 'bob' count as two"):
+        score_folder(log, **DAILY)
 
 
 def test_each_run_starts_at_its_own_first_post(log):
