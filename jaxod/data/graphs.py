@@ -132,7 +132,8 @@ def with_roles(table: Table, options: Options) -> Table:
         raise InputError("--edge-columns takes SOURCE,TARGET or SOURCE,TARGET,WEIGHT.")
     remedy = (
         "Name the columns with --edge-columns SOURCE,TARGET, where the source influences the "
-        "target. A list with no header must end in .edgelist, and a matrix must be square."
+        "target. A list with no header must end in .edgelist. A matrix must be square, with "
+        "the same names down its first column as in its header."
     )
     table.require(*named, remedy=remedy)
     kept = [name for name in table.named if name not in (*named, *ROLES[: len(named)])]

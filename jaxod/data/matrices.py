@@ -66,6 +66,8 @@ def _all_numbers(cells: pd.Series) -> bool:
 
 def _are_agents(heads: pd.Series, sides: pd.Series, agents: pd.Index | None) -> bool:
     """Whether a square table is headed by names, and is not a short list such as from, to."""
+    if heads[0] == "":
+        return False
     if agents is not None:
         return bool(heads.isin(agents).mean() > 0.5)
     return len(heads) > 3 and _all_numbers(sides)

@@ -176,6 +176,7 @@ def test_counting_from_zero_in_one_file_only_is_pointed_out(write):
             ",a,b|a,0,1|c,1,0",
             "looks like a matrix, but its rows and columns differ in 'b', 'c'",
         ),
+        ("e.csv", ",a,b|a,0,1|b,1,0|Total,1,1", "rows and columns differ in 'Total'"),
         ("e.csv", "b,a,|1,0,a|0,0,b", "no column 'source'"),
         ("e.csv", "0,1|1,0", "without names"),
         ("e.graphml", "<graphml", "not a graph in GRAPHML"),

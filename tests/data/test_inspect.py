@@ -40,3 +40,11 @@ def test_bad_input_is_one_message(inspect):
     result = inspect("--scale", "1", "3")
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert "row 3: w2 '4' is outside the scale 1 to 3" in result.stderr
+
+
+def test_ambiguous_dates_wait_for_a_flag(write):
+    path = str(write("o.csv", "step,agent,opinion|03/02/2024,a,0|04/02/2024,a,1"))
+    assert "--dayfirst or --monthfirst" in CliRunner().invoke(main, ["inspect", path]).stderr
+    for flag, first in [("--dayfirst", "2024-02-03"), ("--monthfirst", "2024-03-02")]:
+        found = json.loads(CliRunner().invoke(main, ["inspect", path, flag, "--json"]).stdout)
+        assert found["step_labels"][0].startswith(first)
