@@ -1,0 +1,116 @@
+"""Which fit, run and agents stand for the rest. No choice of data looks at how well it is fitted."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from jaxod.analysis.comparison import Comparison, Group
+from jaxod.data.dataset import Dataset
+from jaxod.data.problems import InputError, quote, some
+from jaxod.data.run import Run
+from jaxod.data.splits import clusters
+from jaxod.fitting.result import Fit, derive
+from jaxod.models.profile import TERMS
+
+
+class Estimate(NamedTuple):
+    """A parameter, its 95% interval where there is one, and whether the data fix it."""
+
+    value: float
+    interval: tuple[float, float] | None
+    identified: bool
+
+
+def main_fit(group: Group, model: str | None = None) -> Fit:
+    """The named model's fit; by default the richest of the paper's, or else the richest of all."""
+    if model is None:
+        return max(group.fits, key=lambda fit: (fit.model in TERMS, len(fit.free)))
+    for fit in group.fits:
+        if fit.model == model:
+            return fit
+    known = ", ".join(fit.model for fit in group.fits)
+    raise InputError(f"The comparison has no model {quote(model)}. Choose from: {known}.")
+
+
+def best_fit(group: Group) -> Fit:
+    """The fit with the lowest held-out integral mean error, or the main one if none is tested."""
+    tested = [(round(fit.test.mean_integral, 9), fit) for fit in group.fits if fit.test]
+    return min(tested, key=lambda pair: pair[0])[1] if tested else main_fit(group)
+
+
+def estimates(fit: Fit, group: Group, cluster: str | None) -> dict[str, dict[str, Estimate]]:
+    """The free parameters, with the shares and the social ratio, for each kind of agent.
+
+    A model that does not tell kinds apart has the one kind "".
+    """
+    values, found = fit.values, {}
+    kinds = [kind for kind in fit.kinds if any(n.endswith(f"[{kind}]") for n in values)]
+    for kind in kinds or [""]:
+        names = {name.removesuffix(f"[{kind}]"): name for name in values}
+        names = {short: name for short, name in names.items() if not kinds or "[" not in short}
+        own = {
+            short: Estimate(
+                values[name], (fit.intervals or {}).get(name), name not in fit.unidentified
+            )
+            for short, name in names.items()
+            if name in fit.free
+        }
+        spans = {} if fit.draws is None else _derived_intervals(fit, names, group, cluster)
+        fixed = all(each.identified for name, each in own.items() if name.startswith("lambda"))
+        for name, value in derive({short: values[name] for short, name in names.items()}).items():
+            parts = {"lambda_neigh", "b"} if "ratio" in name else {name.replace("share", "lambda")}
+            if parts <= own.keys():
+                own[name] = Estimate(float(value), spans.get(name), fixed)
+        found[kind] = own
+    return found
+
+
+def _derived_intervals(
+    fit: Fit, names: dict[str, str], group: Group, cluster: str | None
+) -> dict[str, tuple[float, float]]:
+    from jaxod.analysis.bootstrap import interval, tail  # SciPy is slow to import
+
+    assert fit.draws is not None
+    share = tail(clusters(group.data.train, cluster).max() + 1)
+    spans = {}
+    for name, draws in derive({short: fit.draws[name] for short, name in names.items()}).items():
+        low, high = np.clip(interval(draws, share), 0, np.inf if "ratio" in name else 1).tolist()
+        spans[name] = low, high
+    return spans
+
+
+def example_run(data: Dataset, name: str | None = None) -> Run:
+    """The named run; by default the first with moves and edges, a held-out one if possible."""
+    runs: Sequence[Run] = (*data.test.runs, *data.train.runs)
+    if name is not None:
+        runs = [run for run in runs if run.name == name]
+    if not runs:
+        known = some(run.name for run in data.runs)
+        raise InputError(f"The data has no run {quote(name)}. Its runs are {known}.")
+    return min(runs, key=lambda run: (not run.transitions, run.split != "test", not len(run.edges)))
+
+
+def evenly(count: int, most: int) -> Int[np.ndarray, " chosen"]:
+    """At most `most` of `count` places, evenly spread, the first and the last among them."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def by_start(run: Run, most: int) -> Int[np.ndarray, " chosen"]:
+    """Agents that span the starting opinions evenly, from the lowest to the highest."""
+    start = run.start
+    order = np.argsort(start, kind="stable")[: np.count_nonzero(~np.isnan(start))]
+    return order[evenly(len(order), most)]
+
+
+def name_of(labels: dict[str, str] | Group | Fit) -> str:
+    """A group's labels in a few words; empty for a dataset that was not divided."""
+    if not isinstance(labels, dict):
+        labels = dict(labels.labels if isinstance(labels, Group) else labels.group)
+    return " · ".join(value or "(blank)" for value in labels.values())
+
+
+def first_groups(comparison: Comparison, most: int) -> Comparison:
+    """The same comparison, cut to its first groups."""
+    return Comparison(comparison.groups[:most], comparison.cluster)

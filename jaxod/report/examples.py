@@ -1,0 +1,128 @@
+"""The sections that show the data itself: runs beside rollouts, networks and posts."""
+
+import pandas as pd
+
+from jaxod.analysis.comparison import Comparison, Group
+from jaxod.data.dataset import Dataset
+from jaxod.report import provenance, tables
+from jaxod.report.blocks import Facts, Fold, Quotes, Text, pictures
+from jaxod.report.choices import best_fit, example_run, first_groups, name_of
+from jaxod.report.figures import graphs, paths
+from jaxod.report.grid import grid, number
+from jaxod.report.sections import DRAWN, TABLED, Blocks, labels
+
+SAMPLES, MOST_NUMBERS = 200, 20_000_000
+"""The noisy rollouts behind a band, and the most numbers that the page draws for them."""
+
+LONGEST_POST = 700
+
+
+def trajectories(comparison: Comparison) -> Blocks:
+    shown = [(group, _example(group)) for group in comparison.groups[:DRAWN]]
+    runs = [alone.runs[0] for _, alone in shown]
+    caption = "A line is an agent, coloured by its starting opinion. The rollout has no noise."
+    if all(run.split == "test" for run in runs):
+        caption += " The run is the first held-out one, and the model the best on held-out runs."
+    else:
+        caption += " Where nothing was held out, the run is one that the model was fitted to."
+    if comparison.fits[0].method == "posts":
+        caption += (
+            " It replays the run's own posts and feeds, with the scores that the model predicts."
+        )
+    if any(len(run.agents) > paths.MOST_AGENTS for run in runs):
+        caption += (
+            f" The lines are a sample of {paths.MOST_AGENTS} agents that spans the starting "
+            "opinions; the means and ranges are of all."
+        )
+    if any(len(run.steps) > paths.MOST_STEPS for run in runs):
+        caption += f" Long runs are drawn at {paths.MOST_STEPS} evenly spaced steps."
+    plots = [p for group, alone in shown for p in paths.trajectory_plots(best_fit(group), alone)]
+    yield from pictures("Observed and predicted.", caption, plots)
+
+
+def forecasts(comparison: Comparison) -> Blocks:
+    yield from grid(
+        "Noisy forecasts.",
+        "The share of held-out opinions inside their 90% band, and the integral errors without and "
+        "with the fitted noise. A rollout without noise loses spread.",
+        tables.forecasts(first_groups(comparison, TABLED)),
+        labels(comparison),
+    )
+    plots, skipped = [], False
+    for group in comparison.groups[:DRAWN]:
+        if (fit := best_fit(group)).forecast:
+            alone = _example(group)
+            if alone.runs[0].opinions.size * SAMPLES > MOST_NUMBERS:
+                skipped = True
+            else:
+                plots += paths.forecast_plots(fit, alone, SAMPLES)
+    yield from pictures(
+        "Forecast bands.",
+        f"The best model's band, from {SAMPLES} noisy rollouts of a held-out run, for the agents "
+        "that start lowest, midway and highest.",
+        plots,
+    )
+    if skipped:
+        yield Text("The bands of very large runs are not drawn; jaxod predict gives them.", "aside")
+
+
+def _example(group: Group) -> Dataset:
+    return group.data.with_runs([example_run(group.data)])
+
+
+def networks(comparison: Comparison) -> Blocks:
+    shown = [(example_run(group.data), name_of(group)) for group in comparison.groups[:DRAWN]]
+    caption = (
+        "A line is a tie in either direction, and a cross an agent with no opinion at that step."
+    )
+    if any(len(run.agents) > graphs.MOST_AGENTS for run, _ in shown):
+        caption += (
+            f" A large network is sampled: the drawing has one neighbourhood of "
+            f"{graphs.MOST_AGENTS} agents, and the histogram has all."
+        )
+    if any(len(run.edges) > graphs.MOST_TIES for run, _ in shown):
+        caption += f" At most {graphs.MOST_TIES} ties are drawn."
+    plots = [plot for run, name in shown for plot in graphs.network_plots(run, name)]
+    yield from pictures("The same runs, at the start and at the end.", caption, plots)
+
+
+def posts(comparison: Comparison) -> Blocks:
+    blocks = []
+    for group in comparison.groups[:DRAWN]:
+        table = tables.posts(Comparison((group,)))
+        quotes = [
+            (
+                "no score" if pd.isna(score) else number(score, ".2f"),
+                text if len(text) <= LONGEST_POST else f"{text[:LONGEST_POST]} […]",
+                f"agent {agent}, run {run}, post {post}",
+            )
+            for *_, run, post, agent, score, text in table.itertuples(index=False)
+        ]
+        if quotes:
+            blocks.append(Quotes(group.title, quotes))
+    if blocks:
+        machine = " They are machine-written." * bool(provenance.authorship(group.data.meta))
+        yield Text(f"Posts at evenly spaced ranks, from the lowest score to the highest.{machine}")
+    yield from blocks
+
+
+def data(comparison: Comparison) -> Blocks:
+    first = comparison.groups[0].data
+    if first.scale is None:
+        scale = "Each run's own range of opinions was mapped onto −1 to 1"
+    else:
+        low, high = (number(end, "g") for end in first.scale)
+        scale = f"Opinions from {low} to {high} were mapped onto −1 to 1"
+    if first.scale is None or first.to_units(0) is not None:
+        yield Text(
+            f"{scale}{', by their logarithms' * first.log}. Parameters, errors, scores and "
+            "figures are on the mapped scale."
+        )
+    yield from grid(
+        "Runs.",
+        "A transition is one agent's move between two steps at which it has an opinion.",
+        tables.runs(first_groups(comparison, TABLED)),
+        labels(comparison),
+    )
+    if facts := provenance.facts(first.meta):
+        yield Fold("How the data was made, from meta.json", [Facts(facts)])

@@ -1,0 +1,132 @@
+"""The look of every figure, and the plots that figures are made of.
+
+A figure for a paper puts its plots in a grid. The page draws each plot apart, so that they reflow.
+"""
+
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cache
+from io import BytesIO
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
+BLUE, SKY, ORANGE, VERMILION = "#0072B2", "#56B4E9", "#E69F00", "#D55E00"
+INK, GREY, PALE = "#1f2328", "#666c73", "#d9dce0"
+OPINIONS = LinearSegmentedColormap.from_list(
+    "opinions", ["#00467f", SKY, "#cfcfcf", ORANGE, "#a83c00"]
+)
+
+WIDTH, HEIGHT = 3.2, 2.4
+"""The size of a plot in inches: a column of a two-column paper, or the screen of a phone."""
+
+OTHER_SCRIPTS = (
+    *("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai", "WenQuanYi Zen Hei"),
+    *("Arial Unicode MS", "Hiragino Sans", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI"),
+)
+
+
+class Plot(NamedTuple):
+    """One pair of axes: its title, whom it is about, and what draws it."""
+
+    title: str
+    about: str
+    draw: Callable[[Axes], None]
+    height: float = HEIGHT
+
+
+class Sheet(Figure):
+    """A figure that shows itself in a notebook, although pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        return _saved(self, "png", dpi=110)
+
+    def _repr_svg_(self) -> str:
+        return _saved(
+            self, "svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        ).decode()
+
+
+def compose(plots: Sequence[Plot], columns: int = 3) -> Sheet:
+    """The plots in a grid, row by row."""
+    columns = min(columns, len(plots))
+    heights = [
+        max(plot.height for plot in plots[at : at + columns])
+        for at in range(0, len(plots), columns)
+    ]
+    with mpl.rc_context(_style()):
+        sheet = Sheet(figsize=(WIDTH * columns, sum(heights)), layout="constrained")
+        grid = sheet.add_gridspec(len(heights), columns, height_ratios=heights)
+        for place, plot in enumerate(plots):
+            axes = sheet.add_subplot(grid[place])
+            lines = [plain(line, 36) for line in (plot.about, plot.title) if line]
+            # A fixed height spares matplotlib from measuring all the ticks to place the title.
+            axes.set_title("\n".join(lines), y=1)
+            axes.tick_params(labelsize=8, color=GREY, labelcolor=INK, length=3)
+            plot.draw(axes)
+    return sheet
+
+
+def plain(text: object, most: int = 22) -> str:
+    """A label on one line, cut in the middle if long, since names often differ at their ends."""
+    line = re.sub(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+", " ", str(text))
+    return line if len(line) <= most else f"{line[: most // 2]}…{line[1 + most // 2 - most :]}"
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Label the rows 0, 1, … of a chart, from the top down."""
+    axes.set_yticks(range(len(names)), [plain(name) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+
+
+def key(axes: Axes, columns: int) -> None:
+    """A legend under the axes, where it hides no data."""
+    below = mpl.transforms.offset_copy(
+        axes.transAxes, axes.get_figure(root=True), y=-27, units="points"
+    )
+    axes.legend(loc="upper right", bbox_to_anchor=(1, 0), bbox_transform=below, ncols=columns)
+
+
+def _saved(figure: Figure, kind: str, **options: Any) -> bytes:
+    """In SVG, text stays text, so the viewer's fonts supply any script that ours lack."""
+    file = BytesIO()
+    with warnings.catch_warnings(), mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}):
+        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not")
+        figure.savefig(file, format=kind, **options)
+    return file.getvalue()
+
+
+@cache
+def _style() -> dict[Any, Any]:
+    installed = set(font_manager.get_font_names())
+    return {
+        "text.parse_math": False,
+        "text.usetex": False,
+        "text.color": INK,
+        "font.family": ["sans-serif", *(name for name in OTHER_SCRIPTS if name in installed)],
+        "font.size": 8,
+        "axes.titlesize": 8.5,
+        "axes.labelsize": 8,
+        "axes.labelcolor": INK,
+        "axes.edgecolor": GREY,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "axes.formatter.use_mathtext": False,
+        "axes.formatter.useoffset": False,
+        "legend.fontsize": 7.5,
+        "legend.frameon": False,
+        "legend.borderpad": 0,
+        "legend.borderaxespad": 0,
+        "legend.handlelength": 1.4,
+        "legend.handletextpad": 0.4,
+        "legend.columnspacing": 0.9,
+    }

@@ -1,0 +1,185 @@
+"""What the fits found: their errors, their profiles, and the loss against γ."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from jaxod.analysis.comparison import Comparison, Group
+from jaxod.data.problems import InputError
+from jaxod.fitting.result import Fit
+from jaxod.report.choices import Estimate, estimates, main_fit, name_of
+from jaxod.report.figures import canvas
+from jaxod.report.figures.canvas import BLUE, GREY, INK, ORANGE, PALE, SKY, VERMILION, Plot
+
+METRICS = {"mean": "Error of the mean", "variance": "Error of the variance", "w1": "W1 distance"}
+TOTALS = {"integral": "summed over steps", "max": "at the worst step"}
+PULLS = {
+    "neigh": ("neighbours", BLUE, "o"),
+    "0": ("first opinion", SKY, "s"),
+    "b": ("bias", ORANGE, "D"),
+}
+
+Profiles = Sequence[tuple[str, dict[str, Estimate]]]
+
+
+def errors(comparison: Comparison, total: str = "integral") -> Figure:
+    """Held-out errors as dots, with one standard deviation as whiskers: the paper's Figure 1.
+
+    There is a row for each group. `total` is `integral` or `max`. A group with no test runs shows
+    its train error instead.
+    """
+    if total not in TOTALS:
+        raise InputError(f"Unknown total {total!r}. Choose from: {', '.join(TOTALS)}.")
+    groups = sorted(comparison.groups, key=lambda group: not group.baselines)
+    return canvas.compose([plot for group in groups for plot in error_plots(group, total)])
+
+
+def error_plots(group: Group, total: str = "integral") -> list[Plot]:
+    names = [*(fit.model for fit in group.fits), *group.baselines]
+    about, height = name_of(group), 0.8 + 0.17 * len(names) + 0.15 * bool(group.labels)
+    if not group.baselines:
+        values = np.array([[fit.mse, np.nan] for fit in group.fits])
+        draw = partial(_dots, names, values, len(names), "mean squared error")
+        return [Plot("Train error", about, draw, height)]
+    every = [*(fit.test for fit in group.fits if fit.test), *group.baselines.values()]
+    plots = []
+    for metric, title in METRICS.items():
+        name = f"{metric}_{total}"
+        values = np.array([[each.means()[name], each.deviations()[name]] for each in every])
+        draw = partial(_dots, names, values, len(group.fits), TOTALS[total])
+        plots.append(Plot(title, about, draw, height))
+    return plots
+
+
+def _dots(names: Sequence[str], values: np.ndarray, models: int, label: str, axes: Axes) -> None:
+    (mean, sd), rows = values.T, np.arange(len(names))
+    fitted = rows < models
+    best = fitted & (mean <= mean[:models].min() * (1 + 1e-6) + 1e-12)
+    for chosen, colour, marker, face in (
+        (fitted & ~best, BLUE, "o", BLUE),
+        (best, VERMILION, "D", VERMILION),
+        (~fitted, GREY, "s", "white"),
+    ):
+        axes.hlines(rows[chosen], (mean - sd)[chosen], (mean + sd)[chosen], colour, lw=1.1)
+        axes.plot(
+            mean[chosen],
+            rows[chosen],
+            marker,
+            color=colour,
+            mfc=face,
+            ms=4.5,
+            clip_on=False,
+            in_layout=False,
+        )
+    if not fitted.all():
+        axes.axvline(mean[models:].min(), color=GREY, lw=0.8, ls="--", zorder=1)
+    canvas.name_rows(axes, names)
+    axes.set(xlim=(0, 1.06 * (mean + np.nan_to_num(sd)).max() or 1), xlabel=label)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.grid(axis="y", color=PALE, lw=0.4)
+
+
+def profiles(comparison: Comparison, model: str | None = None) -> Figure:
+    """Each group's weights λ, and the shares λ/(1 − λ_self) with their 95% intervals.
+
+    `model` is by default the richest one in the comparison.
+    """
+    plots = profile_plots(comparison, model)
+    if not plots:
+        raise InputError("That model has no weights λ to draw. See jaxod.tables.parameters.")
+    return canvas.compose(plots)
+
+
+def profile_plots(comparison: Comparison, model: str | None = None) -> list[Plot]:
+    rows = []
+    for group in comparison.groups:
+        fit = main_fit(group, model)
+        for kind, found in estimates(fit, group, comparison.cluster).items():
+            if any(f"share_{term}" in found for term in PULLS):
+                name = " · ".join(filter(None, [name_of(group), kind])) or "all runs"
+                rows.append((name + " †" * (not found["lambda_self"].identified), found))
+    if not rows:
+        return []
+    height = 1.3 + 0.34 * len(rows)
+    return [
+        Plot(f"Weights in {fit.model}", "", partial(_weights, rows), height),
+        Plot("Shares of the pull", "", partial(_shares, rows), height),
+    ]
+
+
+def _weights(rows: Profiles, axes: Axes) -> None:
+    left = np.zeros(len(rows))
+    for term, (label, colour, _) in ({"self": ("self", PALE, "")} | PULLS).items():
+        if f"lambda_{term}" in rows[0][1]:
+            widths = np.array([found[f"lambda_{term}"].value for _, found in rows])
+            look = {"color": colour, "edgecolor": "white", "linewidth": 0.6, "label": label}
+            bars = axes.barh(range(len(rows)), widths, 0.66, left, **look)  # type: ignore[arg-type]
+            numbers = [f"{width:.2f}".lstrip("0") * bool(width > 0.12) for width in widths]
+            ink = "white" if colour == BLUE else INK
+            axes.bar_label(bars, numbers, label_type="center", fontsize=7, color=ink)
+            left += widths
+    canvas.name_rows(axes, [name for name, _ in rows])
+    axes.set(xlim=(0, 1), xticks=[0, 0.5, 1], xlabel="weight λ")
+    canvas.key(axes, 4)
+
+
+def _shares(rows: Profiles, axes: Axes) -> None:
+    terms = [term for term in PULLS if f"share_{term}" in rows[0][1]]
+    for place, term in enumerate(terms):
+        label, colour, marker = PULLS[term]
+        shares = [found[f"share_{term}"] for _, found in rows]
+        y = np.arange(len(rows)) + 0.25 * (place - (len(terms) - 1) / 2)
+        low, high = np.array([share.interval or (np.nan, np.nan) for share in shares]).T
+        axes.hlines(y, low, high, colour, lw=1.2)
+        x = [share.value for share in shares]
+        axes.plot(x, y, marker, color=colour, mec=INK, mew=0.4, ms=4.5, label=label)
+    axes.hlines(np.arange(1, len(rows)) - 0.5, -0.04, 1.04, PALE, lw=0.5)
+    canvas.name_rows(axes, [name for name, _ in rows])
+    axes.set(xlim=(-0.04, 1.04), xticks=[0, 0.5, 1], xlabel="λ / (1 − self weight)")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    canvas.key(axes, 3)
+
+
+def gamma(result: Comparison | Fit) -> Figure:
+    """The train loss against homophily γ, with the optimum marked: the paper's Figure 2.
+
+    Of a comparison, it draws each group's richest model with homophily.
+    """
+    groups = [[result]] if isinstance(result, Fit) else [group.fits for group in result.groups]
+    plots = [plot for fits in groups for plot in gamma_plots(fits)]
+    if not plots:
+        raise InputError(
+            "No fit has a loss for each γ. That needs a model with homophily, such as "
+            "fj+homo+bias, with adjacency weights and the one-step method."
+        )
+    return canvas.compose(plots)
+
+
+def gamma_plots(fits: Sequence[Fit]) -> list[Plot]:
+    swept = [fit for fit in fits if fit.gamma_curve is not None]
+    if not swept:
+        return []
+    fit = max(swept, key=lambda fit: len(fit.free))
+    return [Plot(f"Loss of {fit.model}", name_of(fit), partial(_curve, fit), 2.2)]
+
+
+def _curve(fit: Fit, axes: Axes) -> None:
+    assert fit.gamma_curve is not None
+    (grid, sse), best = fit.gamma_curve, fit.values["gamma"]
+    axes.plot(np.log1p(grid), sse / fit.n, color=BLUE, lw=1.5)
+    if "gamma" in fit.unidentified:
+        note = "the data cannot fix γ"
+    else:
+        note = f"best at {best:z.3g}"
+        axes.axvline(np.log1p(best), color=VERMILION, ls="--", lw=1)
+        axes.plot(np.log1p(best), fit.mse, "D", color=VERMILION, ms=4.5)
+    if np.ptp(sse) < 1e-4 * sse.max():  # or rounding error would fill the plot
+        axes.set_ylim(fit.mse * 0.995, fit.mse * 1.005)
+    ticks = [0, 1, 3, 10, 30, 100]
+    axes.set_xticks(np.log1p(ticks), map(str, ticks))
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.set(xlabel=f"homophily γ ({note})", ylabel="train mse")

@@ -1,0 +1,123 @@
+"""The report: one HTML file that needs no network and runs no script."""
+
+from collections.abc import Iterator, Sequence
+from importlib import metadata
+from os import PathLike
+
+import jinja2
+import matplotlib.style
+
+from jaxod.analysis.comparison import Comparison
+from jaxod.data.dataset import counted
+from jaxod.data.problems import InputError
+from jaxod.data.writing import replacing
+from jaxod.models.profile import TERMS
+from jaxod.report import examples, provenance, sections
+from jaxod.report.blocks import Fold, Section, Text
+from jaxod.report.sections import DRAWN, PROFILED, TABLED, Blocks
+
+PARTS = (
+    ("findings", "Findings", sections.findings),
+    ("terms", "Which terms matter", sections.terms),
+    ("profiles", "Profiles", sections.profiles),
+    ("homophily", "Homophily", sections.homophily),
+    ("weights", "Full against adjacency weights", sections.weights),
+    ("trajectories", "Trajectories", examples.trajectories),
+    ("forecasts", "Forecasts", examples.forecasts),
+    ("networks", "Networks", examples.networks),
+    ("posts", "Sample posts", examples.posts),
+)
+
+METHODS = {
+    "one-step": "The one-step method minimises the squared error of each move.",
+    "rollout": "The rollout method minimises the error of whole predicted trajectories.",
+    "latent": "The latent method takes each opinion as a noisy measurement of a hidden one.",
+    "posts": "The posts method predicts each post from its author's earlier posts and the feed it "
+    "was shown, so its weights are per post, not per step.",
+}
+
+
+def write_report(
+    comparison: Comparison, path: str | PathLike[str], also: Sequence[Comparison] = ()
+) -> None:
+    """Write the findings, tables and figures of a comparison as one HTML file that opens offline.
+
+    Args:
+        also: comparisons of the same groups by other methods. Each gets a section of its own.
+
+    Example:
+        jaxod.write_report(jaxod.compare(data, by="topic", bootstrap=1000), "report.html")
+    """
+    also = [also] if isinstance(also, Comparison) else also
+    for each in (comparison, *also):
+        if not isinstance(each, Comparison):
+            raise InputError(f"Expected what jaxod.compare returns, not {type(each).__name__}.")
+    # The page looks the same whatever style the user has chosen for their own plots.
+    with replacing(path) as draft, matplotlib.style.context("default"):
+        draft.write_text(_render(comparison, also), encoding="utf-8", errors="replace")
+
+
+def _render(comparison: Comparison, also: Sequence[Comparison]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("jaxod.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["kind"] = lambda block: type(block).__name__
+    models = [fit.model for fit in comparison.groups[0].fits]
+    return templates.get_template("page.html").render(
+        summary=_summary(comparison),
+        remarks=[*_remarks(comparison)],
+        sections=[section for section in _sections(comparison, also) if section.blocks],
+        models=[model for model in models if model in TERMS],
+        method=METHODS[comparison.fits[0].method],
+        version=metadata.version("jaxod"),
+    )
+
+
+def _sections(comparison: Comparison, also: Sequence[Comparison]) -> Iterator[Section]:
+    for anchor, title, part in PARTS:
+        blocks = list(part(comparison))
+        if anchor == "findings" and also:
+            methods = " and the ".join(dict.fromkeys(other.fits[0].method for other in also))
+            blocks.append(Text(f"The same runs are fitted by the {methods} method further down."))
+        yield Section(anchor, title, blocks)
+        for at, other in enumerate(also if anchor == "homophily" else (), 1):
+            yield Section(f"also-{at}", f"By the {other.fits[0].method} method", [*_other(other)])
+    blocks = [*examples.data(comparison), *sections.diagnostics(comparison)]
+    yield Section("data", "Data and checks", blocks)
+
+
+def _other(comparison: Comparison) -> Blocks:
+    yield Text(METHODS[comparison.fits[0].method])
+    yield from sections.findings(comparison, with_weights=False)
+    yield from sections.profiles(comparison)
+    rest = sections.terms, examples.forecasts, sections.diagnostics
+    yield Fold("Errors, noise and checks", [block for part in rest for block in part(comparison)])
+
+
+def _summary(comparison: Comparison) -> str:
+    groups, fit = comparison.groups, comparison.fits[0]
+    runs = [run for group in groups for run in group.data.runs if run.past is None]
+    held_out = sum(run.split == "test" for run in runs)
+    line = f"{counted([len(runs)], 'run')} of {counted([len(run.agents) for run in runs], 'agent')}"
+    if len(groups) > 1:
+        line += f", in {len(groups):,} groups by {' and '.join(groups[0].labels)}"
+    if held_out:
+        line += f", with {held_out:,} held out"
+    elif groups[0].data.test.runs:
+        line += ", with the last steps held out"
+    models = counted([len(groups[0].fits)], "model")
+    return f"{line}. {models}, fitted by the {fit.method} method with {fit.weights} weights."
+
+
+def _remarks(comparison: Comparison) -> Iterator[str]:
+    if line := provenance.authorship(comparison.groups[0].data.meta):
+        yield line
+    if (count := len(comparison.groups)) > DRAWN:
+        line = f"Of the {count:,} groups, the first {DRAWN} have figures and full weights"
+        line += f", and the first {TABLED} have findings and errors" * (count > TABLED)
+        line += f"; the first {PROFILED} have a profile" * (count > PROFILED)
+        yield f"{line}. In Python, jaxod.tables and jaxod.figures cover them all."

@@ -1,0 +1,46 @@
+"""How the data was made, as far as `meta.json` tells. That file may hold anything."""
+
+import re
+from collections.abc import Mapping
+from textwrap import shorten
+from typing import Any
+
+LEFT_OUT = ("format", "prompts", "schedule")
+MOST_FACTS = 24
+
+
+def authorship(meta: Mapping[str, Any]) -> str:
+    """Which LLMs wrote the posts, for a dataset from `jaxod-sim`; otherwise empty."""
+    llms = meta.get("llms")
+    if not isinstance(llms, list):
+        return ""
+    names = [str(llm["name"]) for llm in llms if isinstance(llm, Mapping) and llm.get("name")]
+    if not names:
+        return ""
+    line = f"The posts are machine-written, by {', '.join(dict.fromkeys(names))}."
+    if len(names) == 1 and (size := re.search(r"[-_:](\d+)M\b", names[0], re.IGNORECASE)):
+        line += (
+            f" With {size[1]} million parameters it is a very small model, and larger ones may "
+            "behave differently."
+        )
+    if meta.get("scorer"):
+        line += " Their opinions were scored by a model, too."
+    return line
+
+
+def facts(meta: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The entries of `meta`, each in a line."""
+    lines = [(str(name), _line(value)) for name, value in meta.items() if name not in LEFT_OUT]
+    return [(name, shorten(line, 400, placeholder=" …")) for name, line in lines if line][
+        :MOST_FACTS
+    ]
+
+
+def _line(value: Any) -> str:
+    if isinstance(value, Mapping):
+        pairs = ((name, _line(each)) for name, each in value.items())
+        return "; ".join(f"{name}: {line}" for name, line in pairs if line)
+    if isinstance(value, list):
+        nested = any(isinstance(each, Mapping) for each in value)
+        return (" | " if nested else ", ").join(map(_line, value))
+    return "" if value is None else str(value)

@@ -1,0 +1,100 @@
+"""Full against adjacency weights, on the runs of a group that share one graph."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cache
+from weakref import WeakKeyDictionary
+
+from jaxod.analysis.comparing import compare
+from jaxod.analysis.comparison import Group
+from jaxod.data.dataset import Dataset
+from jaxod.data.problems import InputError
+from jaxod.data.run import Edges, Run
+from jaxod.fitting.result import Fit
+from jaxod.models.profile import TERMS
+
+MOST_AGENTS = 200
+MOST_WORK = 500_000
+"""The limit on edges × moves. Beyond either limit, full weights are fitted only on request."""
+
+MODELS = ("fj+bias", "fj+homo+bias")
+
+
+@dataclass(frozen=True)
+class SharedGraph:
+    """Both forms of some models, fitted to the same runs by the one-step method.
+
+    Attributes:
+        pairs: for each model, its adjacency fit and its full one. If empty, `obstacle` says why.
+        redrawn: whether the runs were all on one side of the split, so a quarter was held out.
+    """
+
+    pairs: tuple[tuple[Fit, Fit], ...] = ()
+    train_runs: int = 0
+    test_runs: int = 0
+    redrawn: bool = False
+    obstacle: str = ""
+
+
+_found: WeakKeyDictionary[Group, SharedGraph] = WeakKeyDictionary()
+
+
+def shared_graph(group: Group) -> SharedGraph:
+    """The group's largest set of runs on one graph, fitted both ways. It is fitted only once."""
+    if group not in _found:
+        try:
+            _found[group] = _fit_both(group)
+        except InputError as error:
+            _found[group] = SharedGraph(obstacle=str(error))
+    return _found[group]
+
+
+def _fit_both(group: Group) -> SharedGraph:
+    given = group.fits[0].weights == "full"
+    data = group.data if given else _largest_set(group.data)
+    models = [fit.model for fit in group.fits if given or fit.model in MODELS]
+    if not models:
+        social = [fit.model for fit in group.fits if "lambda_neigh" in TERMS.get(fit.model, ())]
+        models = [max(social, key=lambda model: len(TERMS[model]), default=MODELS[0])]
+    redrawn = not given and not (data.train.runs and data.test.runs)
+
+    def fitted(weights: str) -> Group:
+        holdout = 0.25 if redrawn else None
+        return compare(data, models, weights=weights, holdout=holdout, advice=False).groups[0]
+
+    full = group if given else fitted("full")
+    pairs = tuple(
+        (replace(plain, group=group.labels), replace(rich, group=group.labels))
+        for plain, rich in zip(fitted("adjacency").fits, full.fits, strict=True)
+    )
+    return SharedGraph(pairs, len(full.data.train.runs), len(full.data.test.runs), redrawn)
+
+
+def _largest_set(data: Dataset) -> Dataset:
+    @cache
+    def ties(edges: Edges, agents: tuple[str, ...]) -> frozenset[tuple[str, str]]:
+        pairs = zip(edges.source.tolist(), edges.target.tolist(), strict=True)
+        return frozenset(
+            (agents[source], agents[target]) for source, target in pairs if source != target
+        )
+
+    tied = [run for run in data.runs if len(run.edges) and run.transitions]
+    steady = [run for run in tied if run.edges.step is None]
+    if not steady:
+        raise InputError("The graph changes from step to step." if tied else "There are no edges.")
+    small = [run for run in steady if len(run.agents) <= MOST_AGENTS]
+    sets: dict[frozenset[tuple[str, str]], list[Run]] = defaultdict(list)
+    for run in small:
+        sets[ties(run.edges, tuple(run.agents))].append(run)
+    runs = max(
+        sets.values(), key=lambda runs: (len(runs), len({run.split for run in runs})), default=[]
+    )
+    work = sum(len(run.edges) * (len(run.steps) - 1) for run in runs)
+    if work > MOST_WORK or (len(runs) < 2 and len(steady) - len(small) > 1):
+        raise InputError(
+            f"Over {MOST_AGENTS} agents or {MOST_WORK:,} edges × moves is too large to fit both "
+            "ways unasked. Where runs share a graph, --weights full does it."
+        )
+    if len(runs) < 2:
+        raise InputError("No two runs share a graph.")
+    return data.with_runs(runs)

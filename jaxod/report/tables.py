@@ -1,0 +1,230 @@
+"""The report's tables. Each is a DataFrame, with the labels of the groups as its first columns.
+
+Beside a column `x`, `x_sd` is its standard deviation over runs, and `x_low` and `x_high` are the
+ends of its 95% interval. `to_csv` and `to_latex` keep users' text as text.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from jaxod.analysis.comparison import Comparison
+from jaxod.data.dataset import Dataset
+from jaxod.fitting.result import ERRORS, Errors
+from jaxod.models.profile import LAMBDAS, TERMS
+from jaxod.report.choices import best_fit, estimates, evenly, main_fit, name_of
+from jaxod.report.export import Table
+from jaxod.report.shared_graph import shared_graph
+
+__all__ = [
+    "Table",
+    "diagnostics",
+    "errors",
+    "forecasts",
+    "group_differences",
+    "model_differences",
+    "parameters",
+    "posts",
+    "profiles",
+    "runs",
+    "weights",
+]
+
+INTEGRALS = ERRORS[1::2]
+PROFILE = (
+    *LAMBDAS,
+    "b",
+    "b_in_units",
+    "gamma",
+    "social_ratio",
+    "share_neigh",
+    "share_0",
+    "share_b",
+)
+
+Row = tuple[Mapping[str, str], dict[str, Any]]
+
+
+def errors(comparison: Comparison) -> Table:
+    """The train error and the held-out errors of each model and baseline: the paper's Table 5.
+
+    Example:
+        jaxod.tables.errors(comparison).to_csv("errors.csv")
+    """
+
+    def held_out(errors: Errors | None) -> dict[str, float]:
+        if errors is None:
+            return {}
+        spreads = {f"{name}_sd": sd for name, sd in errors.deviations().items()}
+        return {"test_mse": errors.mse} | {name: getattr(errors, name) for name in ERRORS} | spreads
+
+    rows: list[Row] = []
+    for group in comparison.groups:
+        for fit in group.fits:
+            rows.append(
+                (fit.group, {"model": fit.model, "train_mse": fit.mse, **held_out(fit.test)})
+            )
+        for name, each in group.baselines.items():
+            rows.append((group.labels, {"model": name, **held_out(each)}))
+    return _table(rows)
+
+
+def profiles(comparison: Comparison, model: str | None = None) -> Table:
+    """One model's parameters in each group, by default the richest one's: the paper's Table 1.
+
+    `social_ratio` is λ_neigh/(λ_b·|b|), a share is λ/(1 − λ_self), and `b_in_units` is b on the
+    data's own scale. `unidentified` names what the data cannot fix.
+    """
+    return _parameters(comparison, main_fit(comparison.groups[0], model).model)
+
+
+def parameters(comparison: Comparison) -> Table:
+    """As `profiles`, for every model. A parameter that a model lacks is empty."""
+    return _parameters(comparison, None)
+
+
+def _parameters(comparison: Comparison, model: str | None) -> Table:
+    rows: list[Row] = []
+    for group in comparison.groups:
+        for fit in (fit for fit in group.fits if model in (None, fit.model)):
+            for kind, found in estimates(fit, group, comparison.cluster).items():
+                row: dict[str, Any] = {"model": fit.model} | ({"kind": kind} if kind else {})
+                for name, (value, interval, identified) in found.items():
+                    row |= _with_ends(name, value, *interval or ())
+                    if name == "b" and identified and group.data.to_units(value) is not None:
+                        ends = map(group.data.to_units, (value, *(interval or ())))
+                        row |= _with_ends("b_in_units", *ends)
+                loose = [name for name, each in found.items() if not each.identified]
+                rows.append((group.labels, row | {"unidentified": ", ".join(loose)}))
+    order = [each for name in PROFILE for each in _with_ends(name, 0, 0, 0)]
+    return _table(rows, ["model", "kind", *order])
+
+
+def diagnostics(comparison: Comparison) -> Table:
+    """For each fit: its size, its noise levels, how its search went, and the placebo p-value."""
+    rows = []
+    for fit in comparison:
+        row: dict[str, Any] = {"model": fit.model, "n": fit.n, "converged": fit.converged}
+        row |= {f"{name}_noise": sd for name, sd in fit.noise.items()}
+        if fit.restarts is not None:
+            row["starts_agreed"] = f"{fit.restarts.agreed} of {fit.restarts.total}"
+        if fit.placebo is not None and (fit.model not in TERMS or "lambda_neigh" in fit.free):
+            row["placebo_p"] = fit.placebo
+        rows.append((fit.group, row))
+    return _table(rows)
+
+
+def forecasts(comparison: Comparison) -> Table:
+    """Integral errors without and with the fitted noise, and the coverage of the 90% bands.
+
+    It is empty unless the comparison was made with `samples`.
+    """
+    rows = []
+    for fit in comparison:
+        if fit.test and fit.forecast:
+            row = {"model": fit.model, "coverage": fit.forecast.coverage}
+            for name in INTEGRALS:
+                row |= {name: getattr(fit.test, name), f"noisy_{name}": getattr(fit.forecast, name)}
+            rows.append((fit.group, row))
+    return _table(rows)
+
+
+def model_differences(comparison: Comparison) -> Table:
+    """Each model's and baseline's integral errors, less those of the group's best model."""
+    rows: list[Row] = []
+    for group in comparison.groups:
+        best = best_fit(group).model
+        others = {name: {"model": name, "versus": best} for name in group.errors if name != best}
+        for gap in Comparison((group,), comparison.cluster).model_differences():
+            ends = gap["difference"], gap["low"], gap["high"]
+            if gap["versus"] == best:
+                others[gap["model"]] |= _with_ends(gap["error"], *ends)
+            elif gap["model"] == best:
+                others[gap["versus"]] |= _with_ends(gap["error"], -ends[0], -ends[2], -ends[1])
+        rows += [(group.labels, row) for row in others.values()]
+    return _table(rows)
+
+
+def group_differences(comparison: Comparison, model: str | None = None) -> Table:
+    """One group's profile less another's. It is empty without `bootstrap`, or with one group."""
+    name = main_fit(comparison.groups[0], model).model
+    rows: dict[tuple, dict[str, Any]] = {}
+    for gap in comparison.group_differences():
+        if gap["model"] == name:
+            pair = {side: name_of(dict(gap[side])) for side in ("group", "versus")}
+            row = rows.setdefault((*gap["group"].values(), *gap["versus"].values()), pair)
+            row |= _with_ends(gap["parameter"], gap["difference"], gap["low"], gap["high"])
+    return _table(({}, row) for row in rows.values())
+
+
+def weights(comparison: Comparison) -> Table:
+    """Adjacency against full weights, in each group where runs share a graph: the paper's Table 2.
+
+    Both forms are fitted here, by the one-step method, to the largest such set of runs.
+    """
+    rows = []
+    for group in comparison.groups:
+        shared = shared_graph(group)
+        for fit in (fit for pair in shared.pairs for fit in pair):
+            row = {"model": fit.model, "weights": fit.weights, "train_mse": fit.mse}
+            if fit.test:
+                row |= {"test_mse": fit.test.mse} | {n: getattr(fit.test, n) for n in INTEGRALS}
+            sizes = {"train_runs": shared.train_runs, "test_runs": shared.test_runs}
+            rows.append((group.labels, row | sizes))
+    return _table(rows)
+
+
+def runs(comparison: Comparison) -> Table:
+    """How much data each group has, to train on and to test on."""
+
+    def rows() -> Iterator[Row]:
+        for group in comparison.groups:
+            for split, data in (("train", group.data.train), ("test", group.data.test)):
+                if data.runs:
+                    yield group.labels, {"split": split, **_sizes(data)}
+
+    return _table(rows())
+
+
+def _sizes(data: Dataset) -> dict[str, float]:
+    sizes = pd.DataFrame(
+        [(len(run.agents), len(run.steps), len(run.edges)) for run in data.runs],
+        columns=["most_agents", "most_steps", "most_edges"],
+    )
+    missing = sum(pd.isna(run.opinions).sum() for run in data.runs)
+    share = missing / sum(run.opinions.size for run in data.runs)
+    return {"runs": len(sizes), **sizes.max(), "transitions": data.transitions, "missing": share}
+
+
+def posts(comparison: Comparison, count: int = 5) -> Table:
+    """Posts of each group at evenly spaced ranks, from the lowest score to the highest."""
+    rows: list[Row] = []
+    for group in comparison.groups:
+        # A run that is tested on its last steps comes twice, and the later part has every post.
+        written = {run.name: run.posts for run in group.data.runs if run.posts is not None}
+        if not written:
+            continue
+        every = pd.concat(written, names=["run", None]).reset_index("run").dropna(subset="text")
+        scored = every.dropna(subset="score").sort_values("score", kind="stable")
+        pool = (scored if len(scored) else every)[["run", "post", "agent", "score", "text"]]
+        rows += [
+            (group.labels, row) for row in pool.iloc[evenly(len(pool), count)].to_dict("records")
+        ]
+    return _table(rows)
+
+
+def _with_ends(name: str, *numbers: Any) -> dict[str, Any]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), numbers, strict=False))
+
+
+def _table(rows: Iterable[Row], first: Iterable[str] = ()) -> Table:
+    """The labels, then the columns in `first`, then the others."""
+    rows = list(rows)
+    labels, body = (pd.DataFrame([dict(row[side]) for row in rows]) for side in (0, 1))
+    body = body[list(dict.fromkeys([*(name for name in first if name in body), *body]))]
+    # Grouping LLMs by a label called "model" is natural, so a clash must be survivable.
+    labels = labels.rename(columns=lambda name: f"{name} (label)" if name in body else name)
+    return Table(pd.concat([labels, body], axis=1))
