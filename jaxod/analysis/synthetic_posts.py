@@ -60,7 +60,7 @@ def generate_posts(
         return Run(str(run), names, range(steps + 1), opinions, edges, split, posts=posts)  # type: ignore[arg-type]
 
     blank = Dataset(tuple(map(draw, range(runs + test_runs))), meta={"window": window})
-    return simulate_posts(params, blank, noise, seed)
+    return simulate_posts(params, blank, noise, seed, clip=True)
 
 
 def _feeds(author: np.ndarray, edges: Edges, size: int, rng: np.random.Generator) -> list[list]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields
 from math import prod
+from numbers import Real
 from typing import Any
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -18,8 +18,8 @@ from jaxod.models.model import Model
 from jaxod.solvers.quadratic import Region
 
 PARAMETER_LIMIT = 200
-LOG_LIMIT = 30.0
-"""A positive parameter moves by its logarithm, which stays within this of zero."""
+TINY = 1e-9
+"""The least that a positive parameter may be."""
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,12 @@ class Layout:
 
     structure: Any
     shapes: tuple[tuple[int, ...], ...]
-    logarithmic: tuple[bool, ...]
 
     def model(self, point: Float[Array | np.ndarray, " coordinate"]) -> Any:
         """The model at a point, in NumPy for a NumPy point. Further coordinates are ignored."""
-        exp = np.exp if isinstance(point, np.ndarray) else jnp.exp
         leaves, first = [], 0
-        for shape, logarithmic in zip(self.shapes, self.logarithmic, strict=True):
-            leaf = point[first : first + prod(shape)].reshape(shape)[()]
-            leaves.append(exp(leaf) if logarithmic else leaf)
+        for shape in self.shapes:
+            leaves.append(point[first : first + prod(shape)].reshape(shape)[()])
             first += prod(shape)
         return jax.tree.unflatten(self.structure, leaves)
 
@@ -48,7 +45,7 @@ def coordinates(model: Model) -> tuple[Layout, Region, Float[np.ndarray, " coord
     parts = np.split(np.arange(len(point)), np.cumsum([v.size for v in values.values()])[:-1])
     place = {name: at.reshape(values[name].shape) for name, at in zip(values, parts, strict=True)}
     low, high = np.full(len(point), -np.inf), np.full(len(point), np.inf)
-    simplices, positive = [], set()
+    simplices = []
     for constraint in _constraints(model, values):
         if isinstance(constraint, Simplex):
             members = _members(title, constraint, place)
@@ -56,20 +53,17 @@ def coordinates(model: Model) -> tuple[Layout, Region, Float[np.ndarray, " coord
             low[members], point[members] = 0, np.maximum(point[members], 0)
             point[members] += point[members].sum(axis=1, keepdims=True) == 0
             point[members] /= point[members].sum(axis=1, keepdims=True)
-            continue
-        at = place[constraint.name]
-        if isinstance(constraint, Interval):
-            if not constraint.low <= constraint.high:
-                raise InputError(f"{title} declares {constraint}. Put the lower end first.")
-            low[at], high[at] = constraint.low, constraint.high
+        elif isinstance(constraint, Interval):
+            ends = constraint.low, constraint.high
+            if not (all(isinstance(end, Real) for end in ends) and ends[0] <= ends[1]):
+                raise InputError(
+                    f"{title} declares {constraint}. Give two numbers, the lower first."
+                )
+            low[place[constraint.name]], high[place[constraint.name]] = ends
         else:
-            if np.any(point[at] <= 0):
-                raise InputError(f"{title}.{constraint.name} is Positive, so start it above zero.")
-            low[at], high[at], point[at] = -LOG_LIMIT, LOG_LIMIT, np.log(point[at])
-            positive.add(constraint.name)
+            low[place[constraint.name]] = TINY
     arrays = eqx.tree_at(lambda m: [getattr(m, name) for name in values], model, [*values.values()])
-    shapes = tuple(value.shape for value in values.values())
-    layout = Layout(jax.tree.structure(arrays), shapes, tuple(name in positive for name in values))
+    layout = Layout(jax.tree.structure(arrays), tuple(value.shape for value in values.values()))
     return layout, Region(low, high, tuple(simplices)), np.clip(point, low, high)
 
 
@@ -77,11 +71,11 @@ def scatter(
     region: Region, point: Float[np.ndarray, " coordinate"], count: int, rng: np.random.Generator
 ) -> Float[np.ndarray, "start coordinate"]:
     """The point, and then random points of the region that lie ever further from it."""
-    shape = count, len(point)
-    bounded = (region.high - region.low < np.inf) & (region.high != LOG_LIMIT)
-    around = point + rng.normal(size=shape) * np.where(region.high == LOG_LIMIT, 1, 1 + abs(point))
-    within = rng.uniform(np.where(bounded, region.low, 0), np.where(bounded, region.high, 0), shape)
-    far = np.where(bounded, within, np.clip(around, region.low, region.high))
+    shape, width = (count, len(point)), region.high - region.low
+    around = point * rng.lognormal(0, 1.5, shape) + rng.normal(size=shape) * (abs(point) <= TINY)
+    around *= np.where(region.low < 0, rng.choice([-1, 1], shape), 1)
+    within = region.low + rng.random(shape) * np.where(width < np.inf, width, 0)
+    far = np.where(width < np.inf, within, np.clip(around, region.low, region.high))
     for members in map(list, region.simplices):
         weights = rng.exponential(size=(count, len(members))) * (region.high[members] > 0)
         far[:, members] = weights / weights.sum(axis=1, keepdims=True)
@@ -121,10 +115,13 @@ def _parameters(model: Model) -> dict[str, np.ndarray]:
 
 
 def _constraints(model: Model, values: dict[str, np.ndarray]) -> list[Constraint]:
-    title, declared = type(model).__name__, model.constraints
-    constraints = list(declared) if isinstance(declared, list | tuple) else [declared]
-    seen = set()
-    for constraint in constraints:
+    title, seen = type(model).__name__, set()
+    if not isinstance(model.constraints, list | tuple):
+        raise InputError(
+            f"{title}.constraints must be a tuple. A single constraint needs a comma after it, as "
+            'in `constraints = (jaxod.Positive("rate"),)`.'
+        )
+    for constraint in model.constraints:
         if not isinstance(constraint, Simplex | Interval | Positive):
             raise InputError(
                 f"{title}.constraints holds {quote(constraint)}. Give a tuple of jaxod.Simplex, "
@@ -142,7 +139,7 @@ def _constraints(model: Model, values: dict[str, np.ndarray]) -> list[Constraint
             if name in seen:
                 raise InputError(f"{title} constrains {quote(name)} twice. Keep one constraint.")
             seen.add(name)
-    return constraints  # type: ignore[return-value]
+    return list(model.constraints)
 
 
 def _members(title: str, simplex: Simplex, place: dict[str, np.ndarray]) -> np.ndarray:

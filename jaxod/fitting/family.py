@@ -20,7 +20,7 @@ NAMES = (*CORNERS, "gamma")
 """The parameter that each coordinate goes to."""
 
 
-class Corners(Model):
+class CornerProfile(Model):
     """A `Profile` as weights on five corners, and log(1 + γ).
 
     With λ_b and b as coordinates, a fit could stick at λ_b = 0 with b on the wrong side.
@@ -46,7 +46,7 @@ class Corners(Model):
         return slopes @ z + initial * z0 + up - down, slopes, jnp.full(len(z), initial)
 
     @classmethod
-    def of(cls, profile: Model) -> Corners:
+    def of(cls, profile: Model) -> CornerProfile:
         """The same dynamics as a `Profile`."""
         own, neighbours, initial, bias, b, gamma = profile.summary().values()
         weights = np.array([own, neighbours, initial, bias * (1 + b) / 2, bias * (1 - b) / 2])

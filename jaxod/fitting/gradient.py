@@ -11,10 +11,10 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.problems import InputError
 from jaxod.fitting import family, latent
 from jaxod.fitting.adjacency import fit_adjacency
-from jaxod.fitting.coordinates import scatter
 from jaxod.fitting.posts import as_moves
-from jaxod.fitting.problem import Problem, pose, require_step
+from jaxod.fitting.problem import Problem, pose
 from jaxod.fitting.result import Fit, Restarts
+from jaxod.fitting.vetting import require_step
 from jaxod.models.extras import EXTRAS
 from jaxod.models.model import Model
 from jaxod.models.profile import TERMS
@@ -72,14 +72,7 @@ def _title(model: Model) -> str:
 def _search(data: Dataset, firsts: Sequence[Fit], method: str, seed: int) -> list[Fit]:
     """Descend from some fits of one layout, and from random starts around them."""
     problem = pose(data, firsts, method)
-    starts = np.array(
-        [
-            scatter(problem.region.take(i), point, STARTS[method], np.random.default_rng(seed))
-            for i, point in enumerate(problem.points)
-        ]
-    )
-    if method == "latent":
-        starts[:, :, -2] = starts[:, :1, -2]  # the one-step error already gives the size of noise
+    starts = problem.starts(STARTS[method], seed)
     found = descend(lambda _, points: problem.objective(points), problem.region, starts)
     if not np.isfinite(found.value).all():
         raise InputError(
@@ -114,7 +107,7 @@ def _to_fit(problem: Problem, model: str, i: int, found: Optimum, kinds: Sequenc
     if objective.method == "latent":
         shock, measurement = np.sqrt(latent.variances(found.point[i, -2:])).tolist()
         noise = {"shock": shock, "measurement": measurement}
-        if flat[-1]:
+        if flat[-1] and shock + measurement > 1e-5:
             notes = ("These data cannot tell shocks from measurement error.",)
     return Fit(
         model,
@@ -138,7 +131,7 @@ def _flat(
     # Penalising a change in a simplex's sum leaves only directions that keep the constraints.
     curvature = curvature + sums.T @ (sums * (1 + sums @ curvature.diagonal())[:, None])
     curvature = curvature[np.ix_(free, free)]
-    length = np.sqrt(curvature.diagonal() + 1e-8 * curvature.diagonal().max(initial=0) + 1e-100)
+    length = np.sqrt(curvature.diagonal() + 1e-4 * curvature.diagonal().max(initial=0) + 1)
     strength, directions = np.linalg.eigh(curvature / np.outer(length, length))
     flat = np.zeros(len(free), bool)
     flat[free] = np.linalg.norm(directions[:, strength < 1e-11], axis=1) > 1e-4

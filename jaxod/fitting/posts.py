@@ -64,13 +64,18 @@ def replay(
     shock of the standard deviation `noise`, and is clipped to [−1, 1].
     """
     posts = schedules(data)
-    scores = _rescored(params, data, posts, noise, max(samples, 1), seed)
+    scores = _rescored(params, data, posts, noise, max(samples, 1), seed, clip=True)
     paths = map(windowed, scores, posts, data.runs)
     return [path if samples else path[0] for path in paths]
 
 
-def simulate_posts(params: Model, data: Dataset, noise: float, seed: int) -> Dataset:
-    """The same schedules and feeds, with the scores and opinions that the model makes of them."""
+def simulate_posts(
+    params: Model, data: Dataset, noise: float, seed: int, clip: bool = False
+) -> Dataset:
+    """The same schedules and feeds, with the scores and opinions that the model makes of them.
+
+    Scores may leave [−1, 1], as the fit assumes they can, unless they are to be clipped.
+    """
 
     def rewrite(run: Run, posts: Schedule, scores: np.ndarray) -> Run:
         assert run.posts is not None
@@ -80,7 +85,7 @@ def simulate_posts(params: Model, data: Dataset, noise: float, seed: int) -> Dat
         return replace(run, opinions=opinions, posts=run.posts.assign(score=column))
 
     posts = schedules(data)
-    scores = _rescored(params, data, posts, noise, 1, seed)
+    scores = _rescored(params, data, posts, noise, 1, seed, clip)
     return data.with_runs(map(rewrite, data.runs, posts, scores))
 
 
@@ -92,7 +97,13 @@ def _authors(run: Run, posts: Schedule) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _rescored(
-    params: Model, data: Dataset, posts: list[Schedule], noise: float, samples: int, seed: int
+    params: Model,
+    data: Dataset,
+    posts: list[Schedule],
+    noise: float,
+    samples: int,
+    seed: int,
+    clip: bool,
 ) -> list[Float[np.ndarray, "sample post"]]:
     rng, results = np.random.default_rng(seed), []
     length = padded(max(len(each.score) for each in posts) + 1)
@@ -108,7 +119,8 @@ def _rescored(
         columns = map(fill, (each.score, each.counted, *_authors(run, each)))
         lists = fill(each.own, window), fill(each.feed, feed), fill(shocks, samples)
         with jax.enable_x64():
-            results.append(np.asarray(_write(params, *columns, *lists))[:, : len(each.score)])
+            scores = _write(params, *columns, *lists, limit=1.0 if clip else np.inf)
+        results.append(np.asarray(scores)[:, : len(each.score)])
     return results
 
 
@@ -122,6 +134,7 @@ def _write(
     own: Array,
     feed: Array,
     shocks: Float[Array, "post sample"],
+    limit: float,
 ) -> Float[Array, "sample post"]:
     """Write the posts in turn, each on a graph in which agent 0 hears the posts of its feed."""
     source = 1 + jnp.arange(feed.shape[1]).reshape(WIDTH, -1)
@@ -139,7 +152,7 @@ def _write(
             everyone != NONE,
         )
         z = jnp.append(window, scores[feed[post]])
-        score = jnp.clip(model.step(z, initial[everyone], graph)[0] + shock, -1, 1)
+        score = jnp.clip(model.step(z, initial[everyone], graph)[0] + shock, -limit, limit)
         return scores.at[post].set(jnp.where(counted[post], score, recorded[post])), None
 
     turns = jnp.arange(len(recorded))

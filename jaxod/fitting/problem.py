@@ -4,20 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Float
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
-from jaxod.fitting.coordinates import coordinates
-from jaxod.fitting.family import Corners, free_coordinates
+from jaxod.fitting.coordinates import coordinates, scatter
+from jaxod.fitting.family import NAMES, CornerProfile, free_coordinates
 from jaxod.fitting.latent import NOISE_BOUNDS
 from jaxod.fitting.objective import Objective
 from jaxod.fitting.result import Fit
 from jaxod.models.model import Model
-from jaxod.models.packing import pack
-from jaxod.models.panel import Panel
 from jaxod.models.profile import TERMS
 from jaxod.solvers.quadratic import Region
 
@@ -29,10 +25,28 @@ class Problem(NamedTuple):
     region: Region
     points: Float[np.ndarray, "model coordinate"]
 
+    def starts(self, count: int, seed: int) -> Float[np.ndarray, "model start coordinate"]:
+        """Each model's own point, and then random ones."""
+        starts = np.array(
+            [
+                scatter(self.region.take(i), point, count, np.random.default_rng(seed))
+                for i, point in enumerate(self.points)
+            ]
+        )
+        if self.objective.method == "latent":
+            starts[..., -2] = starts[:, :1, -2]  # the size of the noise is roughly known
+        if isinstance(self.objective.layout.model(self.points[0]), CornerProfile):
+            # The loss has several valleys in γ, so the starts cover its range evenly.
+            at = NAMES.index("gamma")
+            top = self.region.high[:, at, None]
+            turned = starts[:, :1, at] + top * np.arange(count) / count
+            starts[..., at] = np.where(turned > top, turned - top, turned)
+        return starts
+
     def params(self, point: Float[np.ndarray, " coordinate"]) -> Model:
         """The model at a point, as its user knows it."""
         model = self.objective.layout.model(point)
-        return model.profile() if isinstance(model, Corners) else model
+        return model.profile() if isinstance(model, CornerProfile) else model
 
 
 def pose(data: Dataset, fits: Sequence[Fit], method: str) -> Problem:
@@ -40,7 +54,7 @@ def pose(data: Dataset, fits: Sequence[Fit], method: str) -> Problem:
     bounds, points = [], []
     for fit in fits:
         named = fit.model in TERMS
-        layout, region, point = coordinates(Corners.of(fit.params) if named else fit.params)
+        layout, region, point = coordinates(CornerProfile.of(fit.params) if named else fit.params)
         ends = np.array([region.low, region.high])
         if named:
             ends = np.where(free_coordinates(fit.model), ends, 0)
@@ -51,36 +65,6 @@ def pose(data: Dataset, fits: Sequence[Fit], method: str) -> Problem:
     low, high = np.stack(bounds, axis=1)
     region = replace(region, low=low, high=high)
     return Problem(Objective(data, method, layout), region, np.array(points))
-
-
-def require_step(model: Model, data: Dataset) -> None:
-    """Refuse a model that is wrongly declared, or whose `step` gives no opinion for each agent."""
-    layout, _, point = coordinates(model)
-    title, run = type(model).__name__, jax.tree.map(lambda array: array[0], pack(data)[0])
-
-    def step(point: jax.Array, run: Panel) -> jax.Array:
-        return layout.model(point).step(run.start, run.initial, run.graph(0))
-
-    try:
-        result = jax.eval_shape(step, point, run)
-    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
-        raise InputError(
-            f"JAX cannot trace {title}.step ({type(error).__name__}). Use jax.numpy in place of "
-            "numpy and math, and jax.numpy.where in place of `if` and of masks."
-        ) from error
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{title}.step(z, z0, graph) failed: {str(error).partition(chr(10))[0]} Here z has "
-            f"the shape {run.start.shape}, padded with unused agents, and graph.gaps(z) has "
-            f"{run.source.shape[1:]}. graph.average and graph.total go from edges to agents."
-        ) from error
-    shape = getattr(result, "shape", None)
-    if shape != run.start.shape or result.dtype.kind != "f":
-        found = type(result).__name__ if shape is None else f"{result.dtype} of shape {shape}"
-        raise InputError(
-            f"{title}.step returned {found}, but must return floats in the shape of z, here "
-            f"{run.start.shape}. graph.average and graph.total go from edges to agents."
-        )
 
 
 def _noise(fit: Fit) -> tuple[float, float]:

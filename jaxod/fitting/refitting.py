@@ -9,6 +9,7 @@ from jaxtyping import Float
 
 from jaxod.data.dataset import Dataset
 from jaxod.fitting.adjacency import fit_adjacency, resample_adjacency
+from jaxod.fitting.gradient import STARTS
 from jaxod.fitting.posts import as_moves
 from jaxod.fitting.problem import Problem, pose
 from jaxod.fitting.result import Fit
@@ -53,10 +54,12 @@ def refitted(fit: Fit, datasets: Iterable[Dataset]) -> list[tuple[Model, float]]
         fit, datasets = replace(fit, method="one-step"), map(as_moves, datasets)
     if fit.method == "one-step" and fit.model in TERMS:
         return [(again.params, again.sse) for [again] in fit_adjacency([*datasets], [fit.model])]
+    # The real data had the benefit of restarts. Without any, shuffled data would look worse.
+    starts = 1 if fit.model in TERMS and "gamma" not in fit.free else min(STARTS[fit.method], 3)
     with jax.enable_x64():
-        return [_continued(pose(data, [fit], fit.method)) for data in datasets]
+        return [_continued(pose(data, [fit], fit.method), starts) for data in datasets]
 
 
-def _continued(problem: Problem) -> tuple[Model, float]:
-    found = descend(lambda _, at: problem.objective(at), problem.region, problem.points[:, None])
+def _continued(problem: Problem, starts: int) -> tuple[Model, float]:
+    found = descend(lambda _, at: problem.objective(at), problem.region, problem.starts(starts, 0))
     return problem.params(found.point[0]), problem.objective.sse(found.value[0])

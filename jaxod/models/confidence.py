@@ -28,7 +28,7 @@ class BoundedConfidence(Model):
     constraints = (
         Interval("radius", 0, 2),
         Interval("rate", 0, 1),
-        Interval("softness", 0.005, 0.5),
+        Interval("softness", 0.002, 0.5),
     )
 
     def step(

@@ -56,7 +56,7 @@ def descend(
     problem = np.repeat(np.arange(problems), each)
     region, point = region.take(problem), starts.reshape(-1, size).copy()
     width = region.high - region.low
-    metric = np.where(np.isfinite(width) & (width > 0), width, 1) ** -2.0
+    metric = np.where(np.isfinite(width) & (width > 0), width, 1 + abs(point)) ** -2.0
     value, gradient, estimate = _finite(expand(problem, point))
     curvature, damping = estimate.copy(), np.zeros(len(point))
     moving, promise = np.isfinite(value), np.full(len(point), np.inf)

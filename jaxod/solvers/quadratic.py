@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, ArrayLike, Bool, Float
+from jaxtyping import Array, ArrayLike, Float, Int
 
 TOUCHING = 1e-14
 """A coordinate this near a bound is on it."""
@@ -34,7 +34,7 @@ class Region(eqx.Module):
             row[list(members)] = 1
         return sums
 
-    def take(self, problems: np.ndarray) -> Region:
+    def take(self, problems: int | np.ndarray) -> Region:
         """The regions of some problems of a batch."""
         return replace(self, low=self.low[problems], high=self.high[problems])
 
@@ -49,9 +49,9 @@ class Region(eqx.Module):
         nearest = jnp.where(nearest - self.low < TOUCHING, self.low, nearest)
         return jnp.where(self.high - nearest < TOUCHING, self.high, nearest)
 
-    def inside(self, point: Float[Array, " coordinate"]) -> Bool[Array, " coordinate"]:
-        """The coordinates that are on neither bound."""
-        return (point > self.low) & (point < self.high)
+    def face(self, point: Float[Array, " coordinate"]) -> Int[Array, " coordinate"]:
+        """−1 for a coordinate on its lower bound, 1 on its upper, and 0 between them."""
+        return jnp.where(point <= self.low, -1, point >= self.high)
 
 
 def solve_quadratic(
@@ -75,7 +75,7 @@ def solve_quadratic(
 
     def improve(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         point, _, count = state
-        free, slope = region.inside(point), gradient + curvature @ (point - origin)
+        free, slope = region.face(point) == 0, gradient + curvature @ (point - origin)
         block, rows = jnp.where(jnp.outer(free, free), curvature, jnp.eye(size)), sums * free
         system = jnp.block([[block, rows.T], [rows, jnp.zeros((len(sums),) * 2)]])
         step = jnp.linalg.solve(system, jnp.append(-slope * free, 1 - sums @ point))[:size] * free
@@ -84,7 +84,7 @@ def solve_quadratic(
         share = jnp.minimum(room.min(), 1)
         point = jnp.where(room <= share, wall, point + share * step)
         released = region.project(point - length * (gradient + curvature @ (point - origin)))
-        done = (share == 1) & jnp.all(region.inside(released) == region.inside(point))
+        done = (share == 1) & jnp.all(region.face(released) == region.face(point))
         return jnp.where(done | (share < 1), point, released), done, count + 1
 
     state = origin, jnp.array(False), jnp.array(0)
