@@ -26,11 +26,11 @@ def free_terms(model: str) -> tuple[Bool[np.ndarray, " corner"], bool]:
 
 
 def random_starts(rows: Int[np.ndarray, " entry"], model: str, seed: int) -> list[Start]:
-    """Points drawn uniformly from each simplex, with γ uniform between 0 and 5."""
+    """Points drawn uniformly from each simplex, with γ up to 30, uniform in log(1 + γ)."""
     rng, (free, homophily) = np.random.default_rng(seed), free_terms(model)
     starts = []
     for _ in range(RANDOM_STARTS):
         W, corners = rng.exponential(size=len(rows)), rng.exponential(size=len(free)) * free
-        gamma = rng.uniform(0, 5) * homophily
+        gamma = np.expm1(rng.uniform(0, np.log1p(30))) * homophily
         starts.append(Start(W / np.bincount(rows, W)[rows], corners / corners.sum(), gamma))
     return starts

@@ -7,92 +7,129 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxod.solvers.blocks import Grams, Point, Problem, feasible, forecast
-from jaxod.solvers.blocks_step import Damping, Face, damped_step
+from jaxod.solvers.blocks_step import Damping, Face, damped_step, stiffnesses
 from jaxod.solvers.solution import Solution
 
-TOLERANCE = 1e-10
-"""The search ends when an exact step promises less than this share of the loss."""
+AIM, TOLERANCE = 1e-9, 1e-7
+"""Shares of the loss. A search goes on until less than `AIM` is left to gain. If it stalls first,
+it has converged only when less than `TOLERANCE` is."""
 
-ITERATIONS = 1000
-FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-3, 1e-11, 1e8
+ITERATIONS, PATIENCE = 500, 40
+LEAST_DAMPING, FIRST_DAMPING, WARY_DAMPING, MOST_DAMPING = 1e-11, 1e-4, 1e-2, 1e3
+
+
+class Trial(NamedTuple):
+    """A point to try, and what is expected of it.
+
+    Attributes:
+        losses, allowance: each block's forecast loss, and the size against which a miss is judged.
+        unsettled: the blocks whose step was not exact. `moved`: whether the shared step matters.
+        remaining: an estimate of what is left to gain, as a share of the loss.
+    """
+
+    point: Point
+    face: Face
+    losses: Float[Array, " block"]
+    allowance: Float[Array, " block"]
+    unsettled: Bool[Array, " block"]
+    moved: Bool[Array, ""]
+    remaining: Float[Array, ""]
 
 
 class Search(NamedTuple):
-    """The best point so far, and the next to try, with the losses that are forecast for it."""
+    """The state between steps. `mark` is the loss at the last clear gain, `idle` steps ago."""
 
     best: Point
     grams: Grams
     damping: Damping
-    trial: Point
-    face: Face
-    forecast: Float[Array, " block"]
-    allowance: Float[Array, " block"]
-    unsettled: Bool[Array, " block"]
+    trial: Trial
     converged: Bool[Array, ""]
     count: Int[Array, ""]
+    mark: Float[Array, ""]
+    idle: Int[Array, ""]
 
 
 def descend(problem: Problem, start: Point) -> Solution:
     """A local optimum that is no worse than the start; the global one, if residuals are linear."""
-    blocks = problem.tiles.blocks
 
     def iterate(search: Search) -> Search:
-        found = problem.grams(search.trial)
+        found = problem.grams(search.trial.point)
         better = found.losses.sum() < search.grams.losses.sum()
         best, grams = jax.tree.map(
             lambda new, old: jnp.where(better, new, old),
-            (search.trial, found),
+            (search.trial.point, found),
             (search.best, search.grams),
         )
-        damping = _adapted(search, found.losses, better)
-        step = damped_step(problem, best, grams, damping, search.face)
-        expected, reach = forecast(problem.tiles, grams, step.change, step.shared - best.shared)
+        damping = _adapted(search.damping, search.trial, found.losses, better)
+        trial = _propose(problem, best, grams, damping, search.trial.face)
         loss = grams.losses.sum()
-        promise = loss - expected.sum()
-        # Heavy damping shrinks the promise without the optimum being any nearer.
-        undamped = promise * (1 + jnp.maximum(damping.blocks.max(), damping.shared))
-        return Search(
-            best,
-            grams,
-            damping,
-            trial=feasible(problem, step.scaled, best._replace(shared=step.shared)),
-            face=step.face,
-            forecast=expected,
-            allowance=reach + jnp.abs(promise) / blocks,
-            unsettled=step.unsettled,
-            converged=step.exact & (undamped <= TOLERANCE * loss + 1e-20 * problem.unit),
-            count=search.count + 1,
+        gained = loss < search.mark * (1 - TOLERANCE)
+        converged = (trial.remaining <= TOLERANCE) | (search.converged & ~gained)
+        mark, idle = jnp.where(gained, loss, search.mark), jnp.where(gained, 0, search.idle + 1)
+        return Search(best, grams, damping, trial, converged, search.count + 1, mark, idle)
+
+    def going(search: Search) -> Bool[Array, ""]:
+        return (
+            (search.trial.remaining > AIM) & (search.count < ITERATIONS) & (search.idle < PATIENCE)
         )
 
-    unseen = jax.tree.map(
-        lambda a: jnp.full(a.shape, jnp.inf), jax.eval_shape(problem.grams, start)
+    end = jax.lax.while_loop(going, iterate, _begin(problem, start))
+    return Solution(end.best, end.grams.losses.sum(), end.converged)
+
+
+def _begin(problem: Problem, start: Point) -> Search:
+    """The start is the first trial, and beats an infinite loss: so the data is traced only once."""
+    (tiles, width), blocks, size = start.weights.shape, problem.tiles.blocks, len(start.shared) + 1
+    shapes = (tiles, width, width), (tiles, width, size), (blocks, size, size)
+    unseen = Grams(*(jnp.full(shape, jnp.inf) for shape in shapes))
+    no, zero, endless, each = jnp.array(False), jnp.array(0), jnp.array(jnp.inf), jnp.ones(blocks)
+    face = Face(start.weights > 0, start.shared > 0, start.shared)
+    trial = Trial(start, face, endless * each, each, each < 0, no, endless)
+    damping = Damping(FIRST_DAMPING * each, jnp.array(FIRST_DAMPING))
+    return Search(start, unseen, damping, trial, no, zero, endless, zero)
+
+
+def _propose(problem: Problem, point: Point, grams: Grams, damping: Damping, face: Face) -> Trial:
+    tiles, loss = problem.tiles, grams.losses.sum()
+    step = damped_step(problem, point, grams, damping, face)
+    move, factors = step.shared - point.shared, tiles.spread(damping.blocks)
+    losses, reach = forecast(tiles, grams, step.change, move)
+    promise = jnp.abs(loss - losses.sum())
+    # Damping shrinks the promise with the optimum no nearer, so add the slope that it leaves.
+    stiffness, shared_stiffness = stiffnesses(problem, grams)
+    shared_reach = jnp.sum(shared_stiffness * move**2)
+    withheld = jnp.sum(stiffness * (factors * step.change) ** 2) + damping.shared**2 * shared_reach
+    # The loss can change on any scale near a bound, so a block in trouble at most halves a weight.
+    least = (factors > WARY_DAMPING) * step.shared[0] * point.weights / 2
+    return Trial(
+        feasible(problem, jnp.maximum(step.scaled, least), point._replace(shared=step.shared)),
+        step.face,
+        losses,
+        allowance=reach + promise / tiles.blocks,
+        unsettled=step.unsettled,
+        moved=(1 + damping.shared) * shared_reach > promise / 10,
+        remaining=jnp.where(step.exact, promise + withheld, jnp.inf)
+        / (loss + 1e-11 * problem.unit),
     )
-    search = Search(
-        start,
-        unseen,
-        Damping(jnp.full(blocks, FIRST_DAMPING), jnp.array(FIRST_DAMPING)),
-        trial=start,
-        face=Face(start.weights > 0, start.shared > 0, start.shared),
-        forecast=unseen.losses,
-        allowance=jnp.zeros(blocks),
-        unsettled=jnp.zeros(blocks, bool),
-        converged=jnp.array(False),
-        count=jnp.array(0),
-    )
-    search = jax.lax.while_loop(lambda s: ~s.converged & (s.count < ITERATIONS), iterate, search)
-    return Solution(search.best, search.grams.losses.sum(), search.converged)
 
 
-def _adapted(search: Search, losses: Float[Array, " block"], better: Array) -> Damping:
-    """More damping where the last forecast was too hopeful, and less where it held."""
+def _adapted(
+    damping: Damping, trial: Trial, losses: Float[Array, " block"], better: Bool[Array, ""]
+) -> Damping:
+    """More damping where the forecast was too hopeful, and less where it held."""
 
-    def adapt(damping: Array, excess: Array, allowance: Array, stuck: Array) -> Array:
-        factor = jnp.where(better & (excess <= allowance / 4), 0.1, 1)
-        factor = jnp.where(~(excess <= allowance / 2) | stuck & ~better, 8, factor)
-        return jnp.clip(damping * factor, LEAST_DAMPING, MOST_DAMPING)
+    def adapt(factor: Array, less: Array, more: Array) -> Array:
+        return jnp.clip(
+            factor * jnp.where(more, 8, jnp.where(less, 0.1, 1)), LEAST_DAMPING, MOST_DAMPING
+        )
 
-    excess = losses - search.forecast
+    excess = losses - trial.losses
+    miss, whole = excess / trial.allowance, excess.sum() / trial.allowance.sum()
     return Damping(
-        adapt(search.damping.blocks, excess, search.allowance, search.unsettled),
-        adapt(search.damping.shared, excess.sum(), search.allowance.sum(), jnp.array(True)),
+        adapt(
+            damping.blocks, better & (miss <= 0.25), ~(miss <= 0.5) | (trial.unsettled & ~better)
+        ),
+        adapt(
+            damping.shared, ~trial.moved | (whole <= 0.25), trial.moved & ~(better & (whole <= 0.5))
+        ),
     )

@@ -50,9 +50,8 @@ class Flat:
         def cuts(scale: Array) -> tuple[Array, Array]:
             # To bring a block to a given total, cut max (sum − total)/count over its top sets.
             each = jnp.full(tiles.blocks, -jnp.inf).at[tiles.owner].max((sums - scale) / counts)
-            return jnp.where(each > -jnp.inf, each, 0).at[-1].set(0), jnp.max(
-                (other_sums - 1 + scale) / other_counts
-            )
+            other = jnp.max((other_sums - (1 - scale)) / other_counts)
+            return jnp.where(each > -jnp.inf, each, 0).at[-1].set(0), other
 
         def halve(_: int, bracket: tuple) -> tuple:
             middle = sum(bracket) / 2
@@ -81,19 +80,15 @@ class Flat:
         return jax.jacfwd(sums)(lower), jnp.append(lower, totals), jnp.append(upper, totals)
 
     def certified(self, vector: Vector) -> Solution:
-        """The solution at a feasible vector, or at the start if that is better."""
+        """The solution at a feasible vector, judged by the steepest slope towards any corner."""
         tiles, upper = self.problem.tiles, self.problem.upper
-        vector = jnp.where(
-            self.objective(vector) <= self.objective(self.origin), vector, self.origin
-        )
         value, gradient = jax.value_and_grad(self.objective)(vector)
         by_weight, by_shared = self._split(gradient)
         least = jnp.full(tiles.blocks, jnp.inf).at[tiles.owner].min(by_weight)[:-1]
         slopes = (by_shared * self.stretch**2).at[0].add(jnp.where(least < jnp.inf, least, 0).sum())
         best = jnp.where(upper > 0, slopes, jnp.inf)[:-1].min() + jnp.minimum(slopes * upper, 0)[-1]
-        point = self._point(vector)
-        converged = gradient @ vector - best <= GAP * (value + 0.1)
-        return Solution(point, self.problem.grams(point).losses.sum(), converged)
+        converged = gradient @ vector - best <= GAP * value + 1e-8
+        return Solution(self._point(vector), jnp.maximum(value, 0) * self.problem.unit, converged)
 
     def _point(self, vector: Vector) -> Point:
         scaled, shared = self._split(vector)

@@ -48,15 +48,22 @@ class Step(NamedTuple):
     exact: Bool[Array, ""]
 
 
+def stiffnesses(
+    problem: Problem, grams: Grams
+) -> tuple[Float[Array, "tile slot"], Float[Array, " shared"]]:
+    """The curvature along each unknown, with a floor. Damping is in proportion to it."""
+    inner, outer = (jnp.diagonal(gram, axis1=1, axis2=2) for gram in (grams.inner, grams.outer))
+    return inner + problem.unit, outer.sum(axis=0)[:-1] + problem.unit
+
+
 def damped_step(problem: Problem, point: Point, grams: Grams, damping: Damping, face: Face) -> Step:
     """Solve on a face, swap every unknown whose value or multiplier is negative, and repeat."""
     tiles, unit, width = problem.tiles, problem.unit, point.weights.shape[1]
-    stiffness = jnp.diagonal(grams.inner, axis1=1, axis2=2) + unit
+    stiffness, shared_stiffness = stiffnesses(problem, grams)
     # Since e adds up to zero, a constant added to a block changes nothing but makes it regular.
     inner = grams.inner + unit * tiles.together
     inner += (tiles.spread(damping.blocks) * stiffness)[..., None] * jnp.eye(width)
     outer = grams.outer.sum(axis=0)
-    shared_stiffness = jnp.diag(outer)[:-1] + unit
     outer += jnp.diag(jnp.append(damping.shared * shared_stiffness, 0))
     noise = 1e-12 * jnp.sqrt(outer[-1, -1] + 1e-4 * unit)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +18,9 @@ with warnings.catch_warnings():
 
 GAP = 1e-9
 """A solve has converged when its value is provably this near the optimum, relative to G."""
+
+BURST, BURSTS = 100, 100
+"""Accelerated steps between fresh starts of the momentum, and how many such bursts at most."""
 
 
 def projected_gradient(
@@ -72,8 +76,19 @@ def solve_qp(gram: Float[Array, "corner corner"], free: Bool[Array, " corner"]) 
 def descend_projected(problem: Problem, start: Point) -> Solution:
     """A local optimum of a block problem, by projected gradient."""
     flat = Flat(problem, start)
-    end = projected_gradient(flat.objective, flat.project, flat.origin, iterations=5_000)
-    return flat.certified(end.point)
+
+    # Momentum that is never dropped overshoots, and ripples about the optimum.
+    def restart(state: tuple[Array, Solution, int]) -> tuple[Array, Solution, int]:
+        vector, best, count = state
+        vector = projected_gradient(
+            flat.objective, flat.project, vector, tolerance=0, iterations=BURST
+        ).point
+        found = flat.certified(vector)
+        keep = partial(jnp.where, found.value <= best.value * (1 + 1e-12))
+        return vector, jax.tree.map(keep, found, best), count + 1
+
+    first = flat.origin, flat.certified(flat.origin), 0
+    return jax.lax.while_loop(lambda s: ~s[1].converged & (s[2] < BURSTS), restart, first)[1]
 
 
 def descend_qp(problem: Problem, start: Point) -> Solution:
