@@ -103,12 +103,12 @@ def _to_fit(problem: Problem, model: str, i: int, found: Optimum, kinds: Sequenc
     flat = _flat(problem.region.take(i), found.curvature[i])
     names = family.NAMES if model in TERMS else params.summary(kinds)
     loose = tuple(name for name, is_flat in zip(names, flat, strict=False) if is_flat)
-    noise, notes = {}, ()
+    noise, notes = {}, []
     if objective.method == "latent":
         shock, measurement = np.sqrt(latent.variances(found.point[i, -2:])).tolist()
         noise = {"shock": shock, "measurement": measurement}
         if flat[-1] and shock + measurement > 1e-5:
-            notes = ("These data cannot tell shocks from measurement error.",)
+            notes.append("These data cannot tell shocks from measurement error.")
     return Fit(
         model,
         params,
@@ -119,7 +119,7 @@ def _to_fit(problem: Problem, model: str, i: int, found: Optimum, kinds: Sequenc
         unidentified=family.loose_terms(model, params, loose) if model in TERMS else loose,
         restarts=Restarts(int(found.agreed[i]), STARTS[objective.method]),
         noise=noise,
-        notes=notes,
+        notes=tuple(notes),
     )
 
 

@@ -61,10 +61,10 @@ def trimmed(panel: Panel, data: Dataset) -> Panel:
     )
 
 
-def variances(noise: Float[Array | np.ndarray, "2"]) -> tuple[Array, Array]:
+def variances(noise: Float[Array, "2"]) -> tuple[Array, Array]:
     """The variances of a shock and of a measurement error."""
     total = np.e ** noise[0]
-    return total * (1 - noise[1]), total * noise[1]  # type: ignore[return-value]
+    return total * (1 - noise[1]), total * noise[1]
 
 
 def deviance(

@@ -43,7 +43,7 @@ def require_step(model: Model, data: Dataset) -> None:
             f"{z.shape}. {_REMEDY}"
         )
     again = _step(model, np.where(present, z, junk), np.where(present, z0, junk), graph)
-    if not np.allclose(*np.array([result, again])[:, present], 0, 1e-9, equal_nan=True):
+    if np.any(np.abs(np.asarray(result) - np.asarray(again))[present] > 1e-9):
         raise InputError(
             f"{title}.step reads the opinions of absent agents, which pad z and stand in for "
             "missing ones. Leave them out, as in z.mean(where=graph.present)."

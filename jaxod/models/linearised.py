@@ -22,6 +22,6 @@ def influence(
     ties = jnp.zeros_like(own).at[graph.target, graph.source].add(graph.weight)
     ties += own * (ties.sum(axis=1) == 0)
     distance = jnp.abs(z - z[:, None])
-    affinity = ties * jnp.exp(-gamma * jnp.where(ties > 0, distance, 0))
+    affinity = ties * jnp.exp(-distance * gamma)
     heard = affinity * (lambda_neigh / affinity.sum(axis=1))[:, None]
     return own * lambda_self + heard

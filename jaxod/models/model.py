@@ -41,7 +41,8 @@ class Model(eqx.Module):
 
         A model may override this with a quicker formula, and give z0's slopes as a diagonal.
         """
-        return self.step(z, z0, graph), *jax.jacrev(self.step, (0, 1))(z, z0, graph)
+        by_z, by_z0 = jax.jacrev(self.step, (0, 1))(z, z0, graph)
+        return self.step(z, z0, graph), by_z, by_z0
 
     def summary(self, kinds: Sequence[str] = ()) -> dict[str, float]:
         """The parameters as named numbers. A vector gives `name[kind]`, or else `name[0]`."""
