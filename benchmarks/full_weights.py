@@ -8,7 +8,7 @@ import numpy as np
 from timing import TRUTH, require_same, timed
 
 import jaxod
-from jaxod.analysis.synthetic import simulate
+from jaxod.analysis.rollouts import sample_rollouts
 from jaxod.fitting.full import fit_full
 from jaxod.fitting.reference_full import FullProblem
 
@@ -34,7 +34,8 @@ def fixed_graph_study(seed: int = 0) -> "jaxod.Dataset":
     W = (heard + TRUTH["lambda_self"] * np.eye(AGENTS)) / average
     shared = {name: TRUTH[name] for name in ("lambda_0", "lambda_b", "b", "gamma")}
     starts = jaxod.Dataset.from_arrays(rng.uniform(-1, 1, (RUNS, 2, AGENTS)), graph)
-    return simulate(jaxod.FullProfile(W, average, **shared), starts, 0.1, 0, seed, STEPS)
+    paths = sample_rollouts(jaxod.FullProfile(W, average, **shared), starts, 0.1, 1, seed, STEPS)
+    return jaxod.Dataset.from_arrays(np.concatenate(paths), graph)
 
 
 def measure() -> dict[str, float]:

@@ -28,3 +28,4 @@ from .models.profile import Profile as Profile
 from .report import figures as figures
 from .report import tables as tables
 from .report.page import write_report as write_report
+from .analysis.synthetic_posts import generate_posts as generate_posts

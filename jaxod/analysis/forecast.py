@@ -71,7 +71,7 @@ def predict(
         )
 
     def units(opinions: np.ndarray) -> np.ndarray:
-        return opinions if data.to_units(0) is None else np.vectorize(data.to_units)(opinions)
+        return opinions if data.scale is None else data.to_units(opinions)
 
     tables, summary = [], {}
     for i, (run, path, (end, halfway)) in enumerate(zip(data.runs, paths, ends, strict=True)):

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from jaxod.analysis.refits import is_standard, refit
+from jaxod.analysis.refits import refit
 from jaxod.data.dataset import Dataset
 from jaxod.data.run import Edges, Run
 from jaxod.fitting.result import Fit
@@ -22,9 +22,7 @@ def with_placebo(fits: Sequence[Fit], data: Dataset, shuffles: int, seed: int) -
     copies = (_shuffled(data, graphs, rng) for _ in range(shuffles))
     tested = []
     for fit, results in zip(fits, refit(fits, data, copies), strict=True):
-        # A gradient fit's objective need not be its `sse`.
-        real = fit.sse if is_standard(fit) else refit([fit], data, [data])[0][0][1]
-        as_good = sum(loss <= real + TIE * max(1, abs(real)) for _, loss in results)
+        as_good = sum(loss <= fit.sse + TIE * max(1, fit.sse) for _, loss in results)
         tested.append(replace(fit, placebo=(1 + as_good) / (1 + shuffles)))
     return tested
 

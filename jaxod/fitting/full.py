@@ -169,7 +169,7 @@ def _descend_all(
     wanted: Bool[Array, " start"],
     solve: BlockSolver,
 ) -> Solution:
-    """Vectorised over starts on an accelerator. A CPU is faster with one at a time, in its cache."""
+    """An accelerator takes all starts at once. One at a time stays in a CPU's cache."""
     problem = Problem(observations.tiles, observations.grams, upper, observations.unit)
 
     def skip(start: Point) -> Solution:

@@ -8,7 +8,7 @@ from jaxod.report.figures.canvas import Plot, compose
 
 
 class Text(NamedTuple):
-    """A paragraph. Its style is `plain`, `aside`, `caution` or `heading`."""
+    """A paragraph. Its style is `plain` or `aside`."""
 
     text: str
     style: str = "plain"

@@ -1,4 +1,4 @@
-"""Which fit, run and agents stand for the rest. No choice of data looks at how well it is fitted."""
+"""Which fit, run and agents stand for the rest. Data is never chosen for how well it fits."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -79,6 +79,11 @@ def _derived_intervals(
         low, high = np.clip(interval(draws, share), 0, np.inf if "ratio" in name else 1).tolist()
         spans[name] = low, high
     return spans
+
+
+def in_units(data: Dataset, value: float) -> float | None:
+    """A point of [−1, 1] in the user's units; None where those are the same, or vary by run."""
+    return None if data.scale == (-1, 1) and not data.log else data.to_units(value)
 
 
 def example_run(data: Dataset, name: str | None = None) -> Run:

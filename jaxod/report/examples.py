@@ -6,7 +6,7 @@ from jaxod.analysis.comparison import Comparison, Group
 from jaxod.data.dataset import Dataset
 from jaxod.report import provenance, tables
 from jaxod.report.blocks import Facts, Fold, Quotes, Text, pictures
-from jaxod.report.choices import best_fit, example_run, first_groups, name_of
+from jaxod.report.choices import best_fit, example_run, first_groups, in_units, name_of
 from jaxod.report.figures import graphs, paths
 from jaxod.report.grid import grid, number
 from jaxod.report.sections import DRAWN, TABLED, Blocks, labels
@@ -113,7 +113,7 @@ def data(comparison: Comparison) -> Blocks:
     else:
         low, high = (number(end, "g") for end in first.scale)
         scale = f"Opinions from {low} to {high} were mapped onto −1 to 1"
-    if first.scale is None or first.to_units(0) is not None:
+    if first.scale is None or in_units(first, 0) is not None:
         yield Text(
             f"{scale}{', by their logarithms' * first.log}. Parameters, errors, scores and "
             "figures are on the mapped scale."

@@ -53,11 +53,13 @@ class Table(pd.DataFrame):
         """As in pandas. Text that a spreadsheet would run as a formula gets an apostrophe."""
         # The csv module quotes only the line breaks that it writes.
         options = {"index": self._labelled, "lineterminator": "\r\n"} | options
-        return _written(self._mapped(_disarm, _disarm).to_csv, path_or_buf, options)
+        safe = self._mapped(options.pop("columns", None), _disarm, _disarm)
+        return _written(safe.to_csv, path_or_buf, options)
 
     def to_latex(self, buf: Any = None, **options: Any) -> str | None:
         """As in pandas, for the booktabs package. Text is escaped, and parameters are symbols."""
-        safe = self._mapped(_escaped, lambda name: SYMBOLS.get(name) or _escaped(name))
+        columns = options.pop("columns", None)
+        safe = self._mapped(columns, _escaped, lambda name: SYMBOLS.get(name) or _escaped(name))
         usual = {"index": self._labelled, "na_rep": "", "float_format": _typeset}
         return _written(safe.to_latex, buf, usual | options | {"escape": False})
 
@@ -70,8 +72,9 @@ class Table(pd.DataFrame):
         """Whether the index holds more than the numbers of the rows."""
         return any(self.index.names) or not pd.api.types.is_integer_dtype(self.index)
 
-    def _mapped(self, cell: Callable[[Any], Any], heading: Callable[[Any], Any]) -> pd.DataFrame:
-        plain = pd.DataFrame(self).map(cell).rename(index=cell, columns=heading)
+    def _mapped(self, columns: Any, cell: Callable, heading: Callable) -> pd.DataFrame:
+        plain = pd.DataFrame(self if columns is None else self[list(columns)])
+        plain = plain.map(cell).rename(index=cell, columns=heading)
         return plain.rename_axis(index=heading, columns=heading)
 
 

@@ -1,18 +1,20 @@
 """The report: one HTML file that needs no network and runs no script."""
 
+import re
 from collections.abc import Iterator, Sequence
 from importlib import metadata
 from os import PathLike
 
 import jinja2
 import matplotlib.style
+from markupsafe import Markup, escape
 
 from jaxod.analysis.comparison import Comparison
 from jaxod.data.dataset import counted
 from jaxod.data.problems import InputError
 from jaxod.data.writing import replacing
 from jaxod.models.profile import TERMS
-from jaxod.report import examples, provenance, sections
+from jaxod.report import examples, provenance, sections, sentences
 from jaxod.report.blocks import Fold, Section, Text
 from jaxod.report.sections import DRAWN, PROFILED, TABLED, Blocks
 
@@ -66,6 +68,7 @@ def _render(comparison: Comparison, also: Sequence[Comparison]) -> str:
         lstrip_blocks=True,
     )
     templates.filters["kind"] = lambda block: type(block).__name__
+    templates.filters["flags"] = _flags
     models = [fit.model for fit in comparison.groups[0].fits]
     return templates.get_template("page.html").render(
         summary=_summary(comparison),
@@ -77,12 +80,17 @@ def _render(comparison: Comparison, also: Sequence[Comparison]) -> str:
     )
 
 
+def _flags(line: str) -> Markup:
+    """Keep a command's flag from breaking at its hyphens."""
+    return Markup(re.sub(r"(?<!\S)--[a-z-]{2,20}", r"<code>\g<0></code>", escape(line)))
+
+
 def _sections(comparison: Comparison, also: Sequence[Comparison]) -> Iterator[Section]:
     for anchor, title, part in PARTS:
         blocks = list(part(comparison))
-        if anchor == "findings" and also:
-            methods = " and the ".join(dict.fromkeys(other.fits[0].method for other in also))
-            blocks.append(Text(f"The same runs are fitted by the {methods} method further down."))
+        for other in also if anchor == "findings" else ():
+            line = f"Further down, the same runs are fitted by the {other.fits[0].method} method."
+            blocks.append(Text(" ".join([line, *sentences.across(other)])))
         yield Section(anchor, title, blocks)
         for at, other in enumerate(also if anchor == "homophily" else (), 1):
             yield Section(f"also-{at}", f"By the {other.fits[0].method} method", [*_other(other)])

@@ -18,6 +18,7 @@ DRAWN, TABLED, PROFILED = 9, 24, 300
 """How many groups get figures, rows in the tables, and a row in the table of profiles."""
 
 Blocks = Iterator[Any]
+SHARES = tuple(sentences.PULLS)
 DAGGER = " † marks what the data cannot fix."
 
 
@@ -46,6 +47,8 @@ def findings(comparison: Comparison, with_weights: bool = True) -> Blocks:
         yield Fold(f"{len(points[DRAWN:])} more groups", points[DRAWN:])
     if common[0] or common[1] or shown.notes:
         yield Points("In general" * (len(lines) > 1), common[0], [*common[1], *shown.notes])
+    if shown.fits[0].intervals is not None:
+        yield Text("Ranges in brackets are 95% intervals.", "aside")
 
 
 def terms(comparison: Comparison) -> Blocks:
@@ -96,8 +99,7 @@ def profiles(comparison: Comparison) -> Blocks:
                 " The social ratio is the weight of neighbours over the bias's weight times |b|, "
                 f"and is undefined (–) where that is zero.{caption}"
             )
-        hide = ["model", "share_neigh", "share_0", "share_b"]
-        yield from grid(f"Parameters of {fit.model}.", caption, table, count, hide)
+        yield from grid(f"Parameters of {fit.model}.", caption, table, count, ["model", *SHARES])
         yield from pictures(
             "Where an opinion comes from.",
             "Weights depend on the length of a step, so compare groups by their shares, which "
@@ -111,7 +113,7 @@ def profiles(comparison: Comparison) -> Blocks:
     if len(shown.groups[0].fits) > 1:
         table = tables.parameters(shown)
         caption = f"A dash is a parameter that the model lacks.{bands}{_marks(table)}"
-        yield Fold("Every model's parameters", grid("Parameters.", caption, table, count))
+        yield Fold("Every model's parameters", grid("Parameters.", caption, table, count, SHARES))
 
 
 def _marks(table: tables.Table) -> str:
@@ -145,8 +147,8 @@ def weights(comparison: Comparison) -> Blocks:
     if any(shared.pairs for _, shared in found):
         yield Text(
             "Adjacency weights take influence from the graph. Full weights fit a number to every "
-            "edge, which needs runs on one graph. Both are fitted here by the one-step method, to "
-            "the largest such set of runs."
+            "edge, which needs runs with the same ties. Both are fitted here by the one-step "
+            "method, to the largest such set of runs."
         )
     yield from grid(
         "Adjacency and full weights.",
@@ -160,8 +162,9 @@ def weights(comparison: Comparison) -> Blocks:
         if shared.obstacle:
             remarks[f"Full weights were not fitted. {shared.obstacle}"].append(name)
         if shared.redrawn:
-            line = "Those runs were all on one side of the split, so a quarter were held out at random."
-            remarks[line].append(name)
+            remarks["Those runs had no split of their own, so a quarter were held out."].append(
+                name
+            )
     for line, names in remarks.items():
         yield Text(line if len(names) == len(found) else f"{', '.join(names)}: {line}", "aside")
     yield from pictures(

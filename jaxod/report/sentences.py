@@ -7,7 +7,7 @@ import numpy as np
 from jaxod.analysis.comparison import Comparison, Group
 from jaxod.fitting.result import Fit
 from jaxod.models.profile import TERMS
-from jaxod.report.choices import Estimate, best_fit, estimates, main_fit, name_of
+from jaxod.report.choices import Estimate, best_fit, estimates, in_units, main_fit, name_of
 from jaxod.report.grid import number
 from jaxod.report.shared_graph import SharedGraph
 
@@ -32,7 +32,8 @@ def profile(group: Group, cluster: str | None) -> Iterator[str]:
                 "equally well. The tables mark them with †."
             )
         else:
-            yield " ".join(_weights(fit, kind, found)) + _bias(found, group)
+            yield " ".join(_weights(fit, kind, found))
+            yield from _bias(found, group)
     if "measurement" in fit.noise:
         yield (
             f"Measurement error has a standard deviation of {fit.noise['measurement']:.2f}, and "
@@ -50,15 +51,18 @@ def _weights(fit: Fit, kind: str, found: dict[str, Estimate]) -> Iterator[str]:
         yield f"Of the pull on it, {_listed(parts).replace(' from', ' comes from', 1)}."
 
 
-def _bias(found: dict[str, Estimate], group: Group) -> str:
-    if "b" not in found or not found["b"].identified:
-        return ""
-    units = group.data.to_units(found["b"].value)
-    line = f" The bias pulls towards {_with_interval(found['b'], '.2f')}"
-    line += "." if units is None else f", which is {number(units, '.3g')} in your units."
-    if "social_ratio" in found and not np.isnan(found["social_ratio"].value):
-        line += f" The ratio of social weight to bias is {_with_interval(found['social_ratio'], '.2f')}."
-    return line
+def _bias(found: dict[str, Estimate], group: Group) -> Iterator[str]:
+    b, ratio = found.get("b"), found.get("social_ratio")
+    if b is None or not b.identified:
+        return
+    line, units = (
+        f"The bias pulls towards {_with_interval(b, '.2f')}",
+        in_units(group.data, b.value),
+    )
+    line += "." if units is None else f", which is {number(units, '.4g')} in your units."
+    if ratio is not None and not np.isnan(ratio.value):
+        line += f" The ratio of social weight to bias is {_with_interval(ratio, '.2f')}."
+    yield line
 
 
 def tests(group: Group) -> Iterator[str]:

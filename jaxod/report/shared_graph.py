@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from jaxod.analysis.comparing import compare
 from jaxod.analysis.comparison import Group
 from jaxod.data.dataset import Dataset
@@ -58,16 +60,22 @@ def _fit_both(group: Group) -> SharedGraph:
         models = [max(social, key=lambda model: len(TERMS[model]), default=MODELS[0])]
     redrawn = not given and not (data.train.runs and data.test.runs)
 
-    def fitted(weights: str) -> Group:
+    def fitted(runs: Dataset, weights: str) -> Group:
         holdout = 0.25 if redrawn else None
-        return compare(data, models, weights=weights, holdout=holdout, advice=False).groups[0]
+        return compare(runs, models, weights=weights, holdout=holdout, advice=False).groups[0]
 
-    full = group if given else fitted("full")
+    full = group if given else fitted(data.with_runs(map(_unweighted, data.runs)), "full")
     pairs = tuple(
         (replace(plain, group=group.labels), replace(rich, group=group.labels))
-        for plain, rich in zip(fitted("adjacency").fits, full.fits, strict=True)
+        for plain, rich in zip(fitted(data, "adjacency").fits, full.fits, strict=True)
     )
     return SharedGraph(pairs, len(full.data.train.runs), len(full.data.test.runs), redrawn)
+
+
+def _unweighted(run: Run) -> Run:
+    """W replaces the strengths of the ties, so runs may differ in those and still share it."""
+    source, target = np.unique([run.edges.source, run.edges.target], axis=1)
+    return replace(run, edges=Edges(source, target, np.ones(len(source))))
 
 
 def _largest_set(data: Dataset) -> Dataset:

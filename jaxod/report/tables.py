@@ -15,7 +15,7 @@ from jaxod.analysis.comparison import Comparison
 from jaxod.data.dataset import Dataset
 from jaxod.fitting.result import ERRORS, Errors
 from jaxod.models.profile import LAMBDAS, TERMS
-from jaxod.report.choices import best_fit, estimates, evenly, main_fit, name_of
+from jaxod.report.choices import best_fit, estimates, evenly, in_units, main_fit, name_of
 from jaxod.report.export import Table
 from jaxod.report.shared_graph import shared_graph
 
@@ -94,7 +94,7 @@ def _parameters(comparison: Comparison, model: str | None) -> Table:
                 row: dict[str, Any] = {"model": fit.model} | ({"kind": kind} if kind else {})
                 for name, (value, interval, identified) in found.items():
                     row |= _with_ends(name, value, *interval or ())
-                    if name == "b" and identified and group.data.to_units(value) is not None:
+                    if name == "b" and identified and in_units(group.data, value) is not None:
                         ends = map(group.data.to_units, (value, *(interval or ())))
                         row |= _with_ends("b_in_units", *ends)
                 loose = [name for name, each in found.items() if not each.identified]

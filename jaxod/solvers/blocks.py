@@ -49,8 +49,8 @@ class Tiles(eqx.Module):
 class Point(NamedTuple):
     """Weights that add up to one in each block, and the shared unknowns."""
 
-    weights: Float[Array, "tile slot"]
-    shared: Float[Array, " shared"]
+    weights: Float[Array | np.ndarray, "tile slot"]
+    shared: Float[Array | np.ndarray, " shared"]
 
 
 class Grams(NamedTuple):
@@ -90,7 +90,7 @@ BlockSolver = Callable[[Problem, Point], Solution]
 
 
 def place(sizes: Int[np.ndarray, " block"], width: int) -> Int[np.ndarray, " entry"]:
-    """The slot of every entry, block by block, counted through the tiles: first fit, large first."""
+    """Each entry's slot, counted through the tiles. Large blocks go first, wherever they fit."""
     filled, first = np.zeros(len(sizes), int), np.zeros(len(sizes), int)
     for block in np.argsort(-sizes, kind="stable"):
         tile = np.argmax(filled + sizes[block] <= width)

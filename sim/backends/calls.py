@@ -12,6 +12,14 @@ class Call:
     messages: list[dict[str, str]]
     seed: int
 
+    def without_system(self) -> "Call | None":
+        """The call for a chat template that knows no system role; None if it has none to lose."""
+        if [message["role"] for message in self.messages[:2]] != ["system", "user"]:
+            return None
+        system, user, *rest = self.messages
+        opening = {"role": "user", "content": f"{system['content']}\n\n{user['content']}"}
+        return Call([opening, *rest], self.seed)
+
 
 @dataclass(frozen=True)
 class Reply:

@@ -83,7 +83,7 @@ class LocalModel:
 
     def generate(self, calls: Sequence[Call]) -> list[Reply]:
         with self.lock:
-            prompts = [self._prompt(call.messages) for call in calls]
+            prompts = [self._prompt(call) for call in calls]
             inputs = self.tokenizer(
                 prompts, padding=True, add_special_tokens=False, return_tensors="pt"
             ).to(self.model.device)
@@ -111,18 +111,16 @@ class LocalModel:
                 f"A batch of {len(seeds)} does not fit in the GPU's memory. Lower the concurrency."
             ) from error
 
-    def _prompt(self, messages: list[dict[str, str]]) -> str:
+    def _prompt(self, call: Call) -> str:
         options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
         try:
-            return self.tokenizer.apply_chat_template(messages, **options)
+            return self.tokenizer.apply_chat_template(call.messages, **options)
         except jinja2.TemplateError as error:
-            if [message["role"] for message in messages[:2]] != ["system", "user"]:
-                raise jaxod.InputError(
-                    f"The chat template of {self.llm.name!r} rejects the prompt: {error}"
-                ) from error
-        system, user, *rest = messages  # some chat templates know no system role
-        opening = {"role": "user", "content": f"{system['content']}\n\n{user['content']}"}
-        return self._prompt([opening, *rest])
+            if plainer := call.without_system():
+                return self._prompt(plainer)
+            raise jaxod.InputError(
+                f"The chat template of {self.llm.name!r} rejects the prompt: {error}"
+            ) from error
 
     def _reply(self, prompt: str, prompt_tokens: int, tokens: list[int]) -> Reply:
         end = next((i for i, token in enumerate(tokens) if token in self.ends), len(tokens))

@@ -1,6 +1,7 @@
 """OpenAI's chat API, and the servers that speak it: vLLM, llama.cpp and others."""
 
 import os
+import re
 from typing import Any
 
 import openai
@@ -12,6 +13,7 @@ from sim.settings import LLM
 
 KEY = "OPENAI_API_KEY"
 _FILTERED = ("content_filter", "content_policy_violation", "invalid_prompt")
+_NO_SYSTEM = re.compile(r"system (role|message)|roles must alternate", re.IGNORECASE)
 
 
 class OpenAIServer(Server):
@@ -47,6 +49,8 @@ class OpenAIServer(Server):
         except openai.APIStatusError as error:
             if error.code in _FILTERED:
                 return Reply("", refused=True)
+            if _NO_SYSTEM.search(error.response.text) and (plainer := call.without_system()):
+                return self.reply(plainer)
             retry_after = error.response.headers.get("retry-after")
             raise self.failure(error.status_code, error.response.text, retry_after) from None
         except openai.APITimeoutError:

@@ -28,7 +28,9 @@ class Commands(click.RichGroup):
         except jaxod.InputError as error:
             last_words, code = f"Error: {error}", 2
         except KeyboardInterrupt:
-            last_words, code = "Stopped. The same command carries on from here.", 130
+            last_words, code = "Stopped.", 130
+            if context.invoked_subcommand in ("run", "study"):
+                last_words += " The same command carries on from here."
         click.echo(last_words, err=True)
         context.exit(code)
 

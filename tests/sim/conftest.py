@@ -99,7 +99,7 @@ class StandIn(BaseHTTPRequestHandler):
 @pytest.fixture
 def stand_in(monkeypatch):
     """A loopback server. Set `fault` to a function of a request's number, counted from 1."""
-    for variable in ("OPENAI_API_KEY", "OLLAMA_API_KEY"):
+    for variable in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OLLAMA_API_KEY"):
         monkeypatch.delenv(variable, raising=False)
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
         server.socket.listen(64)

@@ -15,6 +15,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, SKY, ORANGE, VERMILION = "#0072B2", "#56B4E9", "#E69F00", "#D55E00"
@@ -65,9 +66,11 @@ def compose(plots: Sequence[Plot], columns: int = 3) -> Sheet:
         grid = sheet.add_gridspec(len(heights), columns, height_ratios=heights)
         for place, plot in enumerate(plots):
             axes = sheet.add_subplot(grid[place])
-            lines = [plain(line, 36) for line in (plot.about, plot.title) if line]
             # A fixed height spares matplotlib from measuring all the ticks to place the title.
-            axes.set_title("\n".join(lines), y=1)
+            title = axes.set_title(plain(plot.title, 36), y=1)
+            if plot.about:
+                above = {"xycoords": title, "textcoords": "offset points", "ha": "center"}
+                axes.annotate(plain(plot.about, 32), (0.5, 1), (0, 4), color=GREY, **above)  # type: ignore[arg-type]
             axes.tick_params(labelsize=8, color=GREY, labelcolor=INK, length=3)
             plot.draw(axes)
     return sheet
@@ -89,9 +92,7 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
 
 def key(axes: Axes, columns: int) -> None:
     """A legend under the axes, where it hides no data."""
-    below = mpl.transforms.offset_copy(
-        axes.transAxes, axes.get_figure(root=True), y=-27, units="points"
-    )
+    below = axes.transAxes + ScaledTranslation(0, -0.46, axes.figure.dpi_scale_trans)
     axes.legend(loc="upper right", bbox_to_anchor=(1, 0), bbox_transform=below, ncols=columns)
 
 

@@ -172,9 +172,9 @@ def _curve(fit: Fit, axes: Axes) -> None:
     (grid, sse), best = fit.gamma_curve, fit.values["gamma"]
     axes.plot(np.log1p(grid), sse / fit.n, color=BLUE, lw=1.5)
     if "gamma" in fit.unidentified:
-        note = "the data cannot fix γ"
+        note = "the data cannot fix it"
     else:
-        note = f"best at {best:z.3g}"
+        note = f"best {best:z.3g}, a gain of {1 - fit.sse / sse[0] if sse[0] else 0:z.2%}"
         axes.axvline(np.log1p(best), color=VERMILION, ls="--", lw=1)
         axes.plot(np.log1p(best), fit.mse, "D", color=VERMILION, ms=4.5)
     if np.ptp(sse) < 1e-4 * sse.max():  # or rounding error would fill the plot
@@ -182,4 +182,4 @@ def _curve(fit: Fit, axes: Axes) -> None:
     ticks = [0, 1, 3, 10, 30, 100]
     axes.set_xticks(np.log1p(ticks), map(str, ticks))
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.set(xlabel=f"homophily γ ({note})", ylabel="train mse")
+    axes.set(xlabel=f"γ ({note})", ylabel="train mse")

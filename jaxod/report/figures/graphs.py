@@ -66,11 +66,11 @@ def _neighbourhood(run: Run) -> Int[np.ndarray, " agent"]:
         return np.arange(count)
     chosen = np.zeros(count, bool)
     chosen[target[:1]] = True
-    for _ in range(12):
+    for _ in range(np.clip(10**8 // max(len(source), 1), 5, MOST_AGENTS)):
         leaving = chosen[source] != chosen[target]
         ends = np.union1d(source[leaving], target[leaving])
         chosen[ends[~chosen[ends]][: MOST_AGENTS - chosen.sum()]] = True
-        if chosen.sum() == MOST_AGENTS:
+        if chosen.sum() == MOST_AGENTS or not len(ends):
             break
     chosen[np.flatnonzero(~chosen)[: MOST_AGENTS - chosen.sum()]] = True
     return np.flatnonzero(chosen)

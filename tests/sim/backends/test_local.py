@@ -53,7 +53,7 @@ def test_a_template_without_a_system_role_still_gets_its_text(small_model):
         "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('No system') }}"
         "{% endif %}[{{ m.content }}]{% endfor %}"
     )
-    assert model._prompt(question("Why?").messages) == "[Be brief.\n\nWhy?]"
+    assert model._prompt(question("Why?")) == "[Be brief.\n\nWhy?]"
 
 
 def test_a_vision_language_model_is_used_for_text(small_model, tmp_path):

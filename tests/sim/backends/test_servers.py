@@ -126,6 +126,15 @@ def test_thinking_and_withheld_answers_are_not_posts(stand_in, answer, text, pro
     assert (cleaned.text, cleaned.problem) == (text, problem)
 
 
+def test_a_server_without_a_system_role_still_gets_its_text(stand_in):
+    rejection = error(400, message="System role not supported")
+    stand_in.fault = lambda number: rejection if number == 1 else None
+    ask("openai", stand_in.url, Call([{"role": "system", "content": "Hi."}, *HELLO.messages], 0))
+    assert stand_in.requests[1]["messages"] == [
+        {"role": "user", "content": "Hi.\n\nWhat is the capital of France?"}
+    ]
+
+
 def test_ollamas_context_grows_with_the_prompts_and_never_shrinks(stand_in):
     backend = connect(LLM(name="m", backend="ollama", base_url=stand_in.url))
     backend.generate([HELLO, Call([{"role": "user", "content": "é" * 5000}], 0), HELLO])
