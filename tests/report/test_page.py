@@ -1,0 +1,121 @@
+import html
+import re
+from base64 import b64decode
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import jaxod
+from jaxod.report import blocks, provenance, sections
+
+
+def sections_of(path):
+    """The visible text of each section, by its anchor."""
+    parts = re.findall(r'<section id="(.*?)">(.*?)</section>', path.read_text("utf-8"), re.DOTALL)
+    return {anchor: html.unescape(re.sub("<.*?>", "", part)) for anchor, part in parts}
+
+
+@pytest.fixture
+def report(tmp_path, monkeypatch):
+    """Write a page whose plots are built but not saved, which is most of the time."""
+
+    def write(comparison):
+        monkeypatch.setattr("jaxod.report.figures.canvas.Sheet._repr_svg_", lambda sheet: "")
+        jaxod.write_report(comparison, tmp_path / "page.html")
+        found = sections_of(tmp_path / "page.html")
+        assert not re.search(r"\b(nan|None|inf)\b", " ".join(found.values()))
+        return found
+
+    return write
+
+
+def test_the_page_leads_with_the_findings_and_has_every_section(page, comparison):
+    found = sections_of(page)
+    assert " ".join(found) == (
+        "findings terms profiles homophily also-1 weights trajectories forecasts networks posts "
+        "data models"
+    )
+    for group in comparison.groups:
+        assert all(line in found["findings"] for line in (group.title, *group.findings))
+    for words in ("in your units", "fits better than with shuffled ones (p = 0.05)", "bands cover"):
+        assert words in found["findings"]
+    assert "rollout method" in found["also-1"]
+    assert "No two runs share a graph" in found["weights"]
+    assert "machine-written, by maker/Tiny-135M. With 135 million" in page.read_text("utf-8")
+
+
+def test_the_page_refers_to_no_other_file(page, comparison):
+    source = page.read_text("utf-8")
+    assert all(url.startswith(("data:", "#")) for url in re.findall('(?:src|href)="(.*?)"', source))
+    assert not re.search(r"<script|<link|<i>|<u>|@import|url\(", source)
+    assert len(source) < 1_000_000
+    first = re.search('data:text/csv;base64,(.*?)"', source)[1]
+    assert b64decode(first).decode() == jaxod.tables.errors(comparison).to_csv()
+
+
+def test_one_gappy_run_without_edges_or_a_test(report):
+    opinions = np.array([[0.5, np.nan, -1, np.nan], [0.4, 0.2, -0.6, np.nan], [np.nan] * 4])
+    found = report(jaxod.compare(jaxod.Dataset.from_arrays(opinions), ["fj"]))
+    assert "Nothing was held out" in found["findings"]
+    assert "cannot tell some of the weights" in found["findings"]
+    assert "†" in found["profiles"]
+    assert "There are no edges" in found["weights"]
+    assert not {"posts", "forecasts", "homophily"} & found.keys()
+
+
+def test_full_weights_are_set_beside_adjacency(report, generated):
+    data = generated(runs=4, test_runs=2, shared_graph=True)
+    found = report(jaxod.compare(data, ["fj+bias"], weights="full"))
+    assert "lowers the train error of fj+bias" in found["findings"]
+    assert "The fitted W" in found["weights"]
+
+
+def test_own_and_mixed_models_show_their_parameters(report, generated):
+    class Drifter(jaxod.Model):
+        rate: float
+
+        def step(self, z, z0, graph):
+            return z + self.rate
+
+    data = generated()
+    data = data.with_runs(replace(run, kinds=np.arange(8) % 2) for run in data.runs)
+    data = replace(data, kinds=("bot", "person"))
+    mixed = jaxod.MixedProfile([0.9, 0.5], [0.1, 0.1], [0, 0], [0, 0.4], [0, 0.5])
+    (group,) = jaxod.compare(data, ["dg"], advice=False).groups
+    own = replace(group.fits[0], model="Drifter", params=Drifter(0.125), kinds=data.kinds)
+
+    found = report(jaxod.Comparison((replace(group, fits=(own,)),)))
+    assert "The fit of Drifter has rate 0.125." in found["findings"]
+    fits = replace(own, model="mixed", params=mixed), own
+    found = report(jaxod.Comparison((replace(group, fits=fits),)))
+    assert "kind person keeps 50% of its opinion at each step" in found["findings"]
+    assert "80% comes from the bias, 20% from neighbours" in found["findings"]
+    assert "Parameters of Drifter" in found["profiles"]
+
+
+def test_many_groups_are_cut_and_the_page_says_so(report, generated, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "compose", lambda plots: jaxod.report.figures.canvas.Sheet())
+    data = generated(runs=30, test_runs=0)
+    found = report(jaxod.compare(data, ["fj+bias"], by="run", advice=False))
+    source = (tmp_path / "page.html").read_text("utf-8")
+    assert f"Of the 30 groups, the first {sections.DRAWN} have figures" in source
+    assert source.count(': Train error"') == sections.DRAWN
+    assert found["findings"].count("Nothing was held out") == 1
+    assert "<td>29</td>" in source
+
+
+def test_a_failure_leaves_the_old_file(comparison, tmp_path, monkeypatch):
+    path = tmp_path / "page.html"
+    path.write_text("old")
+    with pytest.raises(jaxod.InputError, match="not Fit"):
+        jaxod.write_report(comparison.fits[0], path)
+    monkeypatch.setattr(blocks, "compose", lambda plots: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        jaxod.write_report(comparison, path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("llms", [None, "gpt", 3, [], ["gpt"], [{"name": None}], {"name": "gpt"}])
+def test_other_peoples_meta_claims_no_author(llms):
+    assert provenance.authorship({"llms": llms}) == ""
