@@ -74,7 +74,9 @@ def plot(results: dict[str, list[list[float]]], path: Path) -> None:
     """Draw both costs against the size."""
     figure = Figure(figsize=(8, 3.2), layout="constrained")
     styles = {"agents": ("#0072B2", "o"), "steps": ("#D55E00", "s"), "runs": ("#009E73", "^")}
-    for column, (axes, label) in enumerate(zip(figure.subplots(1, 2), ("seconds", "GB"), strict=True)):
+    for column, (axes, label) in enumerate(
+        zip(figure.subplots(1, 2), ("seconds", "GB"), strict=True)
+    ):
         for dimension, costs in results.items():
             colour, marker = styles[dimension]
             name = "agents and edges" if dimension == "agents" else dimension

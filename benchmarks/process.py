@@ -15,7 +15,8 @@ PAPERS_STACK = """
 import sys, jaxod
 from jaxod.fitting.reference import GAMMAS, MODELS, cvxpy_sweep
 data = jaxod.load(sys.argv[1]).train
-print([float(min(cvxpy_sweep(data, m, GAMMAS if "homo" in m else [0]))) for m in MODELS["adjacency"]])
+sweeps = [cvxpy_sweep(data, m, GAMMAS if "homo" in m else [0]) for m in MODELS["adjacency"]]
+print([float(min(sweep)) for sweep in sweeps])
 """
 
 

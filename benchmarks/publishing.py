@@ -25,6 +25,8 @@ def publish(page: str, name: str, text: str) -> None:
 
 def machine(*packages: str) -> str:
     """The processor, and the versions of Python and of some packages. Linux only."""
-    processor = Path("/proc/cpuinfo").read_text().split("model name")[1].split("\n")[0].strip("\t :")
+    processor = (
+        Path("/proc/cpuinfo").read_text().split("model name")[1].split("\n")[0].strip("\t :")
+    )
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
     return f"{processor}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}."

@@ -1,4 +1,4 @@
-"""What each method finds in studies with a known truth. It writes docs/choosing-a-method.md's tables.
+"""What each method finds in studies with a known truth: the tables of docs/choosing-a-method.md.
 
 Usage: python benchmarks/recovery.py [SECTION]...   (calibration, noise, windows, traps)
 """
@@ -79,11 +79,13 @@ def rows(case: Case) -> list[list[str]]:
     studies = [case.make(seed) for seed in range(STUDIES)]
     for method in case.methods:
         options = {"bootstrap": RESAMPLES, "placebo": SHUFFLES * (method == "one-step")}
-        fits = [jaxod.fit(d, "fj+bias", method=method, seed=s, **options) for s, d in enumerate(studies)]
+        fits = [
+            jaxod.fit(d, "fj+bias", method=method, seed=s, **options) for s, d in enumerate(studies)
+        ]
         estimates = np.array([[fit.values[name] for name in LAMBDAS] for fit in fits])
         low, high = np.array([[fit.intervals[name] for name in LAMBDAS] for fit in fits]).T
         interior = (truth > 0) & (truth < 1)
-        covered = ((low.T <= truth) & (truth <= high.T))[:, interior]
+        covered = ((truth >= low.T) & (truth <= high.T))[:, interior]
         found.append(
             [
                 *(["", ""] if found else [case.name, weights(case.truth)]),
@@ -92,7 +94,9 @@ def rows(case: Case) -> list[list[str]]:
                 f"{np.nanmax(np.abs(estimates - truth), axis=1).mean():.3f}",
                 f"{covered.mean():.0%}" if covered.size else "",
                 f"{np.mean(low[1] > 1e-6):.0%}",
-                f"{np.mean([fit.placebo <= 0.05 for fit in fits]):.0%}" if options["placebo"] else "",
+                f"{np.mean([fit.placebo <= 0.05 for fit in fits]):.0%}"
+                if options["placebo"]
+                else "",
             ]
         )
         print(*found[-1], file=sys.stderr)
@@ -109,8 +113,12 @@ def calibration() -> str:
             for name, value in TRUTH.items()
         ]
         found.append([str(runs), *(f"{share:.1%}" for share in covered)])
-    solitary = (generate(Profile(0.78, 0, 0, 0.22, 0.4), noise=0.1, seed=seed) for seed in range(1000))
-    alarms = [jaxod.fit(d, "fj+bias", placebo=SHUFFLES, seed=s).placebo for s, d in enumerate(solitary)]
+    solitary = (
+        generate(Profile(0.78, 0, 0, 0.22, 0.4), noise=0.1, seed=seed) for seed in range(1000)
+    )
+    alarms = [
+        jaxod.fit(d, "fj+bias", placebo=SHUFFLES, seed=s).placebo for s, d in enumerate(solitary)
+    ]
     return (
         f"{table(['runs', *(f'`{name}`' for name in TRUTH)], found)}\n\n"
         f"With random ties and no influence, `--placebo {SHUFFLES}` gave p ≤ 0.05 in "
@@ -124,4 +132,6 @@ if __name__ == "__main__":
         if section == "calibration":
             publish(PAGE, section, calibration())
         else:
-            publish(PAGE, section, table(header, [r for case in SECTIONS[section] for r in rows(case)]))
+            publish(
+                PAGE, section, table(header, [r for case in SECTIONS[section] for r in rows(case)])
+            )

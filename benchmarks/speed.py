@@ -43,14 +43,19 @@ def main() -> None:
     solvers = [duration(one[name]) for name in ("warm", "projected-gradient", "qp")]
     publish("speed.md", "solvers", table(["`auto`", "`projected-gradient`", "`qp`"], [solvers]))
     rate = 1000 / one["thousand"]
-    publish("speed.md", "many", f"On 1,000 studies of the paper's size it makes {rate:.0f} fits a second.")
+    publish(
+        "speed.md",
+        "many",
+        f"On 1,000 studies of the paper's size it makes {rate:.0f} fits a second.",
+    )
 
     large = in_fresh_process("growth", "million()")
     publish(
         "speed.md",
         "million",
-        f"A million agents with {large['edges']:,} edges and 10 steps take {large['seconds']:.1f} s "
-        f"and {large['gigabytes']:.1f} GB, from arrays to `fj+homo+bias`, compilation included.\n"
+        f"A million agents with {large['edges']:,} edges and 10 steps take "
+        f"{large['seconds']:.1f} s and {large['gigabytes']:.1f} GB, from arrays to `fj+homo+bias`, "
+        "compilation included.\n"
         f"That is the time of {large['seconds'] / large['product']:,.0f} SciPy sparse products on "
         f"the same graph. Every λ is within {large['lambda_error']:.4f} of the truth, and γ within "
         f"{large['gamma_error']:.3f}.",

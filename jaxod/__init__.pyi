@@ -5,6 +5,7 @@ from .analysis.comparison import Comparison as Comparison
 from .analysis.forecast import predict as predict
 from .analysis.rollouts import rollout as rollout
 from .analysis.synthetic import generate as generate
+from .analysis.synthetic_posts import generate_posts as generate_posts
 from .data.dataset import Dataset as Dataset
 from .data.folder import example as example
 from .data.folder import load as load
@@ -13,6 +14,7 @@ from .data.problems import DataWarning as DataWarning
 from .data.problems import InputError as InputError
 from .data.tables import read_table as read_table
 from .data.writing import write_folder as write_folder
+from .fitting.alignment import aligned as aligned
 from .fitting.result import Fit as Fit
 from .fitting.storage import load_fits as load_fits
 from .models.confidence import BoundedConfidence as BoundedConfidence
@@ -28,4 +30,3 @@ from .models.profile import Profile as Profile
 from .report import figures as figures
 from .report import tables as tables
 from .report.page import write_report as write_report
-from .analysis.synthetic_posts import generate_posts as generate_posts

@@ -23,7 +23,7 @@ def random_graph(family: str, agents: int, rng: np.random.Generator) -> nx.DiGra
     """
     degree = min(MEAN_DEGREE, agents / 2)
     if family == "erdos-renyi":
-        sizes, affinity = np.array([agents]), np.ones((1, 1))
+        sizes, affinity = np.array([agents]), np.ones((1, 1), int)
     elif family == "chung-lu":
         weights, sizes = np.unique(rng.geometric(1 / degree, agents), return_counts=True)
         affinity = np.outer(weights, weights)

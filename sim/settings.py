@@ -73,16 +73,16 @@ class LLM(Settings):
 
     name: str = Field(min_length=1)
     backend: Literal["transformers", "ollama", "openai"] = "transformers"
-    label: str | None = Field(None, min_length=1)
-    temperature: float = Field(0.8, ge=0, le=2)
-    top_p: float = Field(0.95, gt=0, le=1)
-    max_tokens: int = Field(120, ge=1)
+    label: str | None = Field(default=None, min_length=1)
+    temperature: float = Field(default=0.8, ge=0, le=2)
+    top_p: float = Field(default=0.95, gt=0, le=1)
+    max_tokens: int = Field(default=120, ge=1)
     dtype: Literal["float32", "bfloat16", "float16"] | None = None
     # These say how the model is reached, not what it writes. They may change between resumes,
     # and are stored nowhere, since an address can hold a password.
-    base_url: str | None = Field(None, exclude=True)
-    concurrency: int = Field(8, ge=1, le=1024, exclude=True)
-    timeout: float = Field(600, gt=0, exclude=True)
+    base_url: str | None = Field(default=None, exclude=True)
+    concurrency: int = Field(default=8, ge=1, le=1024, exclude=True)
+    timeout: float = Field(default=600, gt=0, exclude=True)
 
     @pydantic.model_validator(mode="after")
     def _fits_backend(self) -> Self:
@@ -118,9 +118,9 @@ class LLM(Settings):
 class Protocol(Settings):
     """The size of a run and the rules of a turn. The defaults are the paper's."""
 
-    agents: int = Field(30, ge=2, le=MAX_AGENTS)
-    steps: int = Field(10, ge=1, le=100_000)
-    rate: float | None = Field(None, gt=0)  # posts a step in the whole network; None is agents / 2
-    feed: int = Field(10, ge=0)
-    history: int = Field(3, ge=0)
+    agents: int = Field(default=30, ge=2, le=MAX_AGENTS)
+    steps: int = Field(default=10, ge=1, le=100_000)
+    rate: float | None = Field(default=None, gt=0)  # posts a step; None is agents / 2
+    feed: int = Field(default=10, ge=0)
+    history: int = Field(default=3, ge=0)
     prompts: str = "anchored"

@@ -21,14 +21,14 @@ def _require_known(kind: str, names: list[str], known: list[str]) -> None:
 class Runs(Settings):
     """A set of train and test runs, made for each of `llms` and `topics` (by default, all)."""
 
-    train: int = Field(24, ge=0)
-    test: int = Field(8, ge=0)
+    train: int = Field(default=24, ge=0)
+    test: int = Field(default=8, ge=0)
     graph: Text = "mixed"  # a family, a family at random for each run, or a file of edges
     same_graph: bool = False
-    train_inits: list[str] = Field(list(TRAIN_INITS), min_length=1)
-    test_inits: list[str] = Field(list(TEST_INITS), min_length=1)
-    llms: list[str] | None = Field(None, min_length=1)
-    topics: list[str] | None = Field(None, min_length=1)
+    train_inits: list[str] = Field(default=list(TRAIN_INITS), min_length=1)
+    test_inits: list[str] = Field(default=list(TEST_INITS), min_length=1)
+    llms: list[str] | None = Field(default=None, min_length=1)
+    topics: list[str] | None = Field(default=None, min_length=1)
 
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -49,7 +49,7 @@ class Scoring(Settings):
     """How posts become opinions. No `scorer` means the default one; "none" skips the step."""
 
     scorer: str | None = None
-    window: int = Field(5, ge=1)
+    window: int = Field(default=5, ge=1)
 
 
 class Study(Settings):
@@ -60,8 +60,8 @@ class Study(Settings):
     statements: dict[str, str] = Field(default_factory=dict)
     protocol: Protocol = Protocol()
     llms: list[LLM] = Field(min_length=1)
-    runs: list[Runs] = Field([Runs()], min_length=1)
-    scoring: Scoring = Field(Scoring(), exclude=True)  # posts can be scored again at any time
+    runs: list[Runs] = Field(default=[Runs()], min_length=1)
+    scoring: Scoring = Field(default=Scoring(), exclude=True)  # posts can be scored again
 
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -109,7 +109,8 @@ def fit(data: Dataset, model: str | Model = "fj+homo+bias", **options: Any) -> F
         fit = jaxod.fit(data, "fj+bias", bootstrap=1000)
         fit.params.lambda_b, fit.intervals["lambda_b"], fit.test.w1_integral
     """
-    (group,) = compare(data, [model], by=(), **{"advice": False} | options).groups
+    options.setdefault("advice", False)
+    (group,) = compare(data, [model], by=(), **options).groups
     (only,) = group.fits
     return replace(only, notes=(*only.notes, *group.advice))
 

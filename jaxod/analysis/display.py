@@ -129,7 +129,7 @@ def _extras(group: Group) -> Iterator[Line | Grid]:
     """The columns that only some options and methods bring."""
     rows = {}
     for fit in group.fits:
-        row = {}
+        row: dict[str, str] = {}
         if "b" in fit.free and "b" not in fit.unidentified and (fit.scale != (-1, 1) or fit.log):
             units = group.data.to_units(fit.values["b"])
             row |= {} if units is None else {"b in your units": f"{units:.4g}"}

@@ -46,8 +46,8 @@ def _coverage(paths: Sequence[Trajectory], test: Dataset) -> float:
     inside = known = 0
     for run, samples in zip(test.runs, paths, strict=True):
         (low, high), observed = band(samples[:, 1:]), run.opinions[1:]
-        inside += np.count_nonzero((low <= observed) & (observed <= high))
-        known += np.count_nonzero(~np.isnan(observed))
+        inside += int(np.sum((low <= observed) & (observed <= high)))
+        known += int(np.sum(~np.isnan(observed)))
     return inside / known if known else np.nan
 
 

@@ -39,8 +39,8 @@ def _terms(error: Mapping[str, float], held_out: bool) -> list[str]:
     for term, pairs in CONTRASTS.items():
         if fitted := [pair for pair in pairs if set(pair) <= error.keys()]:
             pair = min(fitted, key=lambda pair: round(error[pair[1]], 9))
-            without, with_it = (error[model] for model in pair)
-            gains[term] = (1 - with_it / without if without > 1e-9 else 0.0), pair
+            before, after = (error[model] for model in pair)
+            gains[term] = (1 - after / before if before > 1e-9 else 0.0), pair
     if not gains:
         return []
     measure = "held-out integral mean error" if held_out else "train error"

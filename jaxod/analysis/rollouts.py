@@ -42,7 +42,7 @@ def sample_rollouts(
 
 
 def _moves(panel: Panel, steps: int | None) -> int:
-    return panel.opinions.shape[1] - 1 if steps is None else padded(steps)
+    return panel.moves if steps is None else padded(steps)
 
 
 @partial(jax.jit, static_argnames="moves")

@@ -21,7 +21,7 @@ class Commands(click.RichGroup):
     def invoke(self, context: Any) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("default", DataWarning)
-            warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)  # type: ignore[assignment]
+            warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
             try:
                 return super().invoke(context)
             except InputError as error:

@@ -136,7 +136,7 @@ def _run(
         if draft:
             write(comparison, draft)
     if as_json:
-        click.echo(comparison.to_json(**checks))
+        click.echo(comparison.to_json((), **checks))
     else:
         show(comparison)
         if check:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import rich_click as click
+from click import get_current_context
 from rich.console import Console, RenderableType
 
 from jaxod.data.problems import InputError
@@ -25,7 +25,7 @@ def output(path: Path | None) -> Iterator[Path | None]:
     if path is None:
         yield None
         return
-    given = click.get_current_context().params
+    given = get_current_context().params
     inputs = [Path(given[name]).resolve() for name in ("data", "edges", "saved") if given.get(name)]
     target = path.resolve()
     tables = "opinions", "edges", "runs", "posts", "agents", "meta"

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import rich_click as click
+from click import get_current_context
 
 import jaxod
 from jaxod.cli.fit import out_option
@@ -49,8 +50,8 @@ def predict(
     """
     with output(out) as draft:
         fit = _choose(jaxod.load_fits(saved), saved, model, group)
-        given = click.get_current_context().params
-        units = {}
+        given = get_current_context().params
+        units: dict[str, Any] = {}
         if not (given["scale"] or given["scale_by_run"]):
             scale = {"scale_by_run": True} if fit.scale is None else {"scale": fit.scale}
             units = scale | {"log": fit.log or given["log"]}

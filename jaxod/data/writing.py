@@ -84,17 +84,18 @@ def _write(path: Path, table: pd.DataFrame) -> None:
     elif suffix in (".xlsx", ".xls", ".json"):
         raise InputError(f"Tables are not written as {suffix}. Use .csv, .parquet or .jsonl.")
     else:
-        safe, line_end = table.rename(columns=_disarm), "\n"
+        safe, line_end = table.rename(columns=disarm), "\n"
         for name, cells in safe.select_dtypes(["object", "string", "category"]).items():
             if cells.astype(str).str.match(FORMULA).any():
-                safe[name] = cells.astype(object).map(_disarm)
+                safe[name] = cells.astype(object).map(disarm)
             if cells.astype(str).str.contains("\r", regex=False).any():
                 line_end = "\r\n"  # the csv module quotes only the line breaks that it writes
         separator = "\t" if suffix == ".tsv" else ","
         safe.to_csv(path, index=False, sep=separator, lineterminator=line_end)
 
 
-def _disarm(cell: object) -> object:
+def disarm(cell: object) -> object:
+    """The cell, with an apostrophe before text that a spreadsheet would run as a formula."""
     return _RISKY.sub("'", cell) if isinstance(cell, str) else cell
 
 

@@ -141,7 +141,7 @@ def _batches(datasets: Sequence[Dataset]) -> Iterator[list[Dataset]]:
 
 def _solve_all(grams: Array, solve: SimplexSolver) -> Solution:
     """Every model on every Gram matrix, as `[model, gamma, ...]`."""
-    return jax.vmap(jax.vmap(solve, (0, None)), (None, 0))(grams, FREE)
+    return jax.vmap(jax.vmap(solve, (0, None)), (None, 0))(grams, jnp.asarray(FREE))
 
 
 @partial(jax.jit, static_argnames="solve")

@@ -25,7 +25,7 @@ def aligned(data: Dataset, agents: Sequence[str] | None = None) -> Dataset:
     opinions there. Runs must agree on the edges between the agents that they have in common.
 
     Example:
-        jaxod.rollout(fit.params, aligned(data, fit.agents))
+        jaxod.rollout(fit.params, jaxod.aligned(data, fit.agents))
     """
     if not data.runs:
         return data
@@ -88,7 +88,7 @@ def _reordered(run: Run, names: np.ndarray, place: Int[np.ndarray, " agent"]) ->
 
 
 def _require_shared_agents(runs: Sequence[Run], places: Sequence[np.ndarray]) -> None:
-    largest = np.argmax([len(place) for place in places])
+    largest = int(np.argmax([len(place) for place in places]))
     for run, place in zip(runs, places, strict=True):
         if not np.isin(place, places[largest]).any():
             raise InputError(

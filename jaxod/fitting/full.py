@@ -20,8 +20,6 @@ from jaxod.solvers.blocks import BlockSolver, Grams, Point, Problem
 from jaxod.solvers.blocks_descent import descend
 from jaxod.solvers.solution import Solution
 
-__all__ = ["aligned", "fit_full"]
-
 STARTS = RANDOM_STARTS + len(CONVEX_GAMMAS)
 NAMES = sorted(
     (name for name in TERMS if "lambda_neigh" in TERMS[name]), key=lambda n: len(TERMS[n])
@@ -50,9 +48,8 @@ class Search:
     def __init__(self, data: Dataset, solver: str, seed: int) -> None:
         self.data, self.solve, self.seed = data, block_solver(solver), seed
         self.layout = lay_out(data)
-        observations = observe(data, self.layout)
-        self.floor, self.unit = float(observations.floor), float(observations.unit)
-        self.observations = jax.device_put(observations)
+        self.observations = observe(data, self.layout)
+        self.floor, self.unit = float(self.observations.floor), float(self.observations.unit)
         self.ends: dict[str, list[Solution]] = {}
 
     def is_convex(self, model: str) -> bool:
@@ -63,7 +60,7 @@ class Search:
         ends = self.explore(model)
         best, agreed = self._best(ends), self._near(ends, 1e-6)
         params, agents = self.layout.to_profile(best.point, self.floor), self.data.runs[0].agents
-        grams = jax.device_get(_grams(self.observations, best.point))
+        grams = _grams(self.observations, best.point)
         loose = unidentified(model, params, _upper(model) > 0, self.layout, grams, self.unit)
         notes = []
         if len(loose.agents):

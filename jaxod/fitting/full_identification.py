@@ -32,14 +32,15 @@ def unidentified(
 ) -> Loose:
     """What can change without changing any prediction, to first order around the optimum."""
     agents, width = len(params.W), layout.shape[1]
-    outer = np.sum(grams.outer, axis=0)[:-1, :-1]
+    inners, crosses, outers = map(np.asarray, grams)
+    outer = outers.sum(axis=0)[:-1, :-1]
     length = np.sqrt(outer.diagonal() + unit)
     # For each agent: how far its row, and its own weight, can move alone; and how they make up
     # for a change in the shared unknowns.
     alone, own_alone, responses = np.zeros(agents), np.zeros(agents), []
     for agent, slots in enumerate(np.split(layout.slots, np.cumsum(np.bincount(layout.rows))[:-1])):
         tile, at = slots[0] // width, slots % width
-        inner, cross = grams.inner[tile][np.ix_(at, at)], grams.cross[tile, at, :-1]
+        inner, cross = inners[tile][np.ix_(at, at)], crosses[tile, at, :-1]
         curvature, flat, steep = _directions(
             inner, np.ones(len(at)), np.sqrt(inner.diagonal() + unit)
         )
@@ -57,7 +58,7 @@ def unidentified(
     )
     values, drifts = params.summary(), own_alone.max() > 1e-4
     rows = alone + np.bincount(layout.rows, np.linalg.norm(changes, axis=1)) > 1e-4
-    if params.lambda_avg < NEGLIGIBLE:
+    if values["lambda_self"] + values["lambda_neigh"] < NEGLIGIBLE:
         rows, drifts = np.bincount(layout.rows) > 1, False
     loose = {
         "lambda_self": drifts or _moved(own),

@@ -107,7 +107,7 @@ def lay_out(data: Dataset) -> Layout:
 
 
 def observe(data: Dataset, layout: Layout) -> Observations:
-    """The arrays for aligned runs."""
+    """The arrays for aligned runs, on the device."""
     now = np.concatenate([run.opinions[:-1] for run in data.runs]).T
     after = np.concatenate([run.opinions[1:] for run in data.runs]).T
     lengths = [len(run.opinions) - 1 for run in data.runs]
@@ -120,14 +120,15 @@ def observe(data: Dataset, layout: Layout) -> Observations:
     complete = np.array_equal(heard, ~np.isnan(own)[layout.rows])
     agents, moves = now.shape
     blocks, spare = padded(max(agents + 1, 32)), (0, _rounded(max(moves, 32)) - moves)
-    return Observations(
-        Tiles(layout.tiled(layout.rows, blocks - 1), blocks),
-        gaps=layout.tiled(np.pad(gaps, ((0, 0), spare))),
-        heard=layout.tiled(np.pad(heard, ((0, 0), spare))),
-        anchors=np.pad(anchors, ((0, blocks - agents), (0, 0), spare)),
-        floor=np.float64(0 if complete else OWN_FLOOR),
-        unit=np.sum(gaps**2) / len(gaps) + 1e-6 * np.sum(anchors**2) / agents,
-    )
+    arrays = {
+        "gaps": layout.tiled(np.pad(gaps, ((0, 0), spare))),
+        "heard": layout.tiled(np.pad(heard, ((0, 0), spare))),
+        "anchors": np.pad(anchors, ((0, blocks - agents), (0, 0), spare)),
+        "floor": np.float64(0 if complete else OWN_FLOOR),
+        "unit": np.sum(gaps**2) / len(gaps) + 1e-6 * np.sum(anchors**2) / agents,
+    }
+    tiles = Tiles(jax.device_put(layout.tiled(layout.rows, blocks - 1)), blocks)
+    return Observations(tiles, **jax.device_put(arrays))
 
 
 def _sums(terms: list[Float[Array, "tile slot move"]]) -> Float[Array, "tile slot term"]:

@@ -61,9 +61,9 @@ def trimmed(panel: Panel, data: Dataset) -> Panel:
     )
 
 
-def variances(noise: Float[Array, "2"]) -> tuple[Array, Array]:
+def variances(noise: Float[Array | np.ndarray, "2"]) -> tuple[Array, Array]:
     """The variances of a shock and of a measurement error."""
-    total = np.e ** noise[0]
+    total = jnp.exp(noise[0])
     return total * (1 - noise[1]), total * noise[1]
 
 
@@ -81,7 +81,7 @@ def deviance(
         state = _predict(model, state, run, t, shock)
         return _update(state, run.opinions[t + 1], run.known[t + 1], measurement)
 
-    terms, roots = jax.lax.scan(move, _first_state(run, measurement), run.moves)[1]
+    terms, roots = run.scan(move, _first_state(run, measurement))[1]
     return terms.sum(), roots
 
 

@@ -87,7 +87,7 @@ def _loss(layout: Layout, method: str, run: Panel, point: Array) -> tuple[Array,
     if method == "latent":
         return latent.deviance(model, point[-2:], run)
     if method == "rollout":
-        errors = jnp.where(run.known[1:], run.opinions[1:] - unroll(model, run, len(run.moves)), 0)
+        errors = jnp.where(run.known[1:], run.opinions[1:] - unroll(model, run, run.moves), 0)
     else:
         errors = residuals(model, run)
     return jnp.sum(errors**2), np.sqrt(2) * errors

@@ -186,5 +186,5 @@ def derive(values: Mapping[str, float | np.ndarray]) -> dict[str, np.ndarray]:
 
     moving = 1 - values["lambda_self"]
     shares = {name.replace("lambda", "share"): ratio(values[name], moving) for name in LAMBDAS[1:]}
-    pull = values["lambda_b"] * abs(values["b"])
+    pull = values["lambda_b"] * np.abs(values["b"])
     return shares | {"social_ratio": ratio(values["lambda_neigh"], pull)}

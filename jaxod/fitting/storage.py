@@ -158,7 +158,7 @@ def _model(name: str, values: dict[str, Any]) -> Model:
     return model
 
 
-def _descendants(kind: type[Model]) -> Iterator[type[Model]]:
+def _descendants(kind: Any) -> Iterator[type[Model]]:
     for child in kind.__subclasses__():
         yield child
         yield from _descendants(child)

@@ -84,7 +84,7 @@ def _pull(
     weights: Float[Array, " agent"], gaps: Float[Array, " agent"], gamma: Float[ArrayLike, ""]
 ) -> Float[Array, ""]:
     """The mean gap under one row of H; zero for an agent who hears nobody, not even itself."""
-    exponent = -gamma * jnp.abs(gaps)
+    exponent = -jnp.abs(gaps) * gamma
     # Scaling the largest term to one leaves H as it is, and keeps the sum from underflowing.
     largest = jnp.max(jnp.log(jax.lax.stop_gradient(weights)) + jax.lax.stop_gradient(exponent))
     exponent -= jnp.where(jnp.isfinite(largest), largest, 0)

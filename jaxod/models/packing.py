@@ -68,7 +68,7 @@ def pack_runs(runs: Sequence[Run], multiple: int = 1) -> Panels:
 
 def unpack(data: Dataset, stacks: Sequence[Any]) -> list[np.ndarray]:
     """Turn a `[run, ..., agent]` array for each panel into one for each run, less the padding."""
-    by_position = {}
+    by_position: dict[int, np.ndarray] = {}
     for panel, stack in zip(pack(data), stacks, strict=True):
         by_position.update(zip(panel.position.tolist(), np.asarray(stack), strict=True))
     return [by_position[i][..., : len(run.agents)] for i, run in enumerate(data.runs)]

@@ -32,20 +32,20 @@ class Panel(eqx.Module):
     position: Int[Array, "*run"]
 
     @property
-    def moves(self) -> Int[Array, " move"]:
-        """The steps that have a next one."""
-        return jnp.arange(self.opinions.shape[-2] - 1)
+    def moves(self) -> int:
+        """How many steps have a next one."""
+        return self.opinions.shape[-2] - 1
 
     def scan(self, move: Callable[[Any, Array], Any], state: Any, steps: int | None = None) -> Any:
         """`lax.scan` of `move(state, t)` over the run's moves, or over `steps` of them."""
 
         # t is counted, not sliced from a range: in JAX 0.10, fusing that slice with the ones
         # that vmap makes can fail to compile on the CPU, through a clash of names.
-        def counting(carry: tuple, _: None) -> tuple:
+        def counting(carry: tuple, _: None) -> tuple[tuple, Any]:
             state, output = move(*carry)
             return (state, carry[1] + 1), output
 
-        length = self.opinions.shape[-2] - 1 if steps is None else steps
+        length = self.moves if steps is None else steps
         (state, _), outputs = jax.lax.scan(counting, (state, jnp.uint32(0)), length=length)
         return state, outputs
 

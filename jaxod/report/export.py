@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from jaxod.data.writing import _disarm, replacing
+from jaxod.data.writing import disarm, replacing
 from jaxod.fitting.result import AS_TEXT
 
 SYMBOLS = {
@@ -53,7 +53,7 @@ class Table(pd.DataFrame):
         """As in pandas. Text that a spreadsheet would run as a formula gets an apostrophe."""
         # The csv module quotes only the line breaks that it writes.
         options = {"index": self._labelled, "lineterminator": "\r\n"} | options
-        safe = self._mapped(options.pop("columns", None), _disarm, _disarm)
+        safe = self._mapped(options.pop("columns", None), disarm, disarm)
         return _written(safe.to_csv, path_or_buf, options)
 
     def to_latex(self, buf: Any = None, **options: Any) -> str | None:

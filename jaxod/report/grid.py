@@ -84,9 +84,8 @@ def grid(
         )
         for key, band in groupby(rows, key=lambda pair: pair[0])
     ]
-    headings = [
-        (*HEADINGS.get(name, (name.replace("_", " "), "")), numeric[name]) for name in shown
-    ]
+    titles = {name: HEADINGS.get(name, (name.replace("_", " "), "")) for name in shown}
+    headings = [(title, under, numeric[name]) for name, (title, under) in titles.items()]
     if labels and len(bands) == len(table):
         headings.insert(0, (" · ".join(table.columns[:labels]), "", False))
         bands = [("", [[Cell(name), *row] for name, (row,) in bands])]

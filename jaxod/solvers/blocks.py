@@ -9,7 +9,7 @@ on padding, and one piece of compiled code serves them all.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -47,10 +47,10 @@ class Tiles(eqx.Module):
 
 
 class Point(NamedTuple):
-    """Weights that add up to one in each block, and the shared unknowns."""
+    """Weights that add up to one in each block, and the shared unknowns; in JAX or in NumPy."""
 
-    weights: Float[Array | np.ndarray, "tile slot"]
-    shared: Float[Array | np.ndarray, " shared"]
+    weights: Float[Any, "tile slot"]
+    shared: Float[Any, " shared"]
 
 
 class Grams(NamedTuple):

@@ -44,7 +44,7 @@ class Search(NamedTuple):
     damping: Damping
     trial: Trial
     converged: Bool[Array, ""]
-    count: Int[Array, ""]
+    steps: Int[Array, ""]
     mark: Float[Array, ""]
     idle: Int[Array, ""]
 
@@ -66,11 +66,11 @@ def descend(problem: Problem, start: Point) -> Solution:
         gained = loss < search.mark * (1 - TOLERANCE)
         converged = (trial.remaining <= TOLERANCE) | (search.converged & ~gained)
         mark, idle = jnp.where(gained, loss, search.mark), jnp.where(gained, 0, search.idle + 1)
-        return Search(best, grams, damping, trial, converged, search.count + 1, mark, idle)
+        return Search(best, grams, damping, trial, converged, search.steps + 1, mark, idle)
 
     def going(search: Search) -> Bool[Array, ""]:
         return (
-            (search.trial.remaining > AIM) & (search.count < ITERATIONS) & (search.idle < PATIENCE)
+            (search.trial.remaining > AIM) & (search.steps < ITERATIONS) & (search.idle < PATIENCE)
         )
 
     end = jax.lax.while_loop(going, iterate, _begin(problem, start))

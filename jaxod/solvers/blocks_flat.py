@@ -54,7 +54,7 @@ class Flat:
             return jnp.where(each > -jnp.inf, each, 0).at[-1].set(0), other
 
         def halve(_: int, bracket: tuple) -> tuple:
-            middle = sum(bracket) / 2
+            middle = (bracket[0] + bracket[1]) / 2
             each, other = cuts(middle)
             rising = self.stretch**2 * (middle - shared[0] + other) >= each.sum()
             return jnp.where(rising, bracket[0], middle), jnp.where(rising, middle, bracket[1])

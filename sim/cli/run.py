@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import rich_click as click
+from click import get_current_context
 
 import jaxod
 from sim import scorers
@@ -79,7 +80,7 @@ def run(
 
     inits = {"train_inits": list(init), "test_inits": list(init)} if init else {}
     design = part(Runs, train=runs, test=test_runs, graph=graph, same_graph=same_graph, **inits)
-    source = click.get_current_context().get_parameter_source("agents")
+    source = get_current_context().get_parameter_source("agents")
     if design.from_file and Path(graph).exists() and source and source.name == "COMMANDLINE":
         agents = len(jaxod.read_graph(graph))
         if agents != options["agents"]:

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import jaxod
+from jaxod import aligned
 from jaxod.data.run import Edges, Run
-from jaxod.fitting.full import aligned, fit_full
+from jaxod.fitting.full import fit_full
 
 OPINIONS = {"a": [0.1, 0.2, 0.3], "b": [0.4, 0.5, 0.6], "c": [0.7, 0.8, 0.9], "d": [0, 0, 0]}
 

@@ -11,8 +11,8 @@ WIDTHS = (360, 1200)
 
 # Headless Chromium has no window as narrow as a phone, so the page is measured inside frames.
 PROBE = """<!doctype html><meta charset="utf-8"><body>%s<pre id="found"></pre><script>
-onload = () => found.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(f => {
-  const page = f.contentDocument, all = query => [...page.querySelectorAll(query)];
+onload = () => found.textContent = JSON.stringify(Array.from(frames, frame => {
+  const page = frame.document, all = query => [...page.querySelectorAll(query)];
   all("details").forEach(fold => fold.open = true);
   return {
     title: page.title,
@@ -37,7 +37,16 @@ def views(page, tmp_path_factory):
     source, folder = html.escape(page.read_text("utf-8")), tmp_path_factory.mktemp("chromium")
     frames = "".join(f'<iframe width={width} srcdoc="{source}"></iframe>' for width in WIDTHS)
     (folder / "probe.html").write_text(PROBE % frames, "utf-8")
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--dump-dom"]
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--dump-dom",
+    ]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [chromium, *flags, f"--user-data-dir={folder}/user", (folder / "probe.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, check=True)

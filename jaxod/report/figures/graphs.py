@@ -98,9 +98,10 @@ def _drawing(points: np.ndarray, ties: np.ndarray, opinions: np.ndarray, axes: A
     strokes = np.pad(points[ties], [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
     axes.plot(*strokes.reshape(-1, 2).T, color="#b4b9bf", lw=0.4, zorder=1)
     known, size = ~np.isnan(opinions), float(np.clip(1800 / len(points), 14, 70))
+    x, y = points.T
     look = {"cmap": OPINIONS, "vmin": -1, "vmax": 1, "edgecolors": INK, "linewidths": 0.4}
-    dots = axes.scatter(*points[known].T, s=size, c=opinions[known], **look)  # type: ignore[arg-type]
-    axes.scatter(*points[~known].T, s=size / 2, c=INK, marker="x", linewidths=0.8)
+    dots = axes.scatter(x[known], y[known], size, opinions[known], **look)  # type: ignore[arg-type]
+    axes.scatter(x[~known], y[~known], size / 2, INK, marker="x", linewidths=0.8)
     axes.set_axis_off()
     axes.margins(0.07)
     _colour_bar(axes, dots, "opinion", [-1, 0, 1])
