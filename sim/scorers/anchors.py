@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import jaxod
+from sim.topics import clause
 
 # An entailment model reads an anchor and a piece of a post together, within 512 tokens.
 LONGEST_STATEMENT = 500
@@ -43,12 +44,8 @@ def anchors(statement: str, pairs: int) -> Anchors:
     ('It is definitely false that cats are liquid.',)
     """
     check_statement(statement)
-    first, *rest = statement.strip().rstrip(".").split()
-    # "Cats" loses its capital in mid-sentence; "NATO" and "I" do not.
-    if first == "A" or first[1:].islower():
-        first = first.lower()
-    clause = " ".join([first, *rest])
+    claim = clause(" ".join(statement.split()))
     return Anchors(
-        tuple(pro.format(clause) for pro, _ in _TEMPLATES[:pairs]),
-        tuple(anti.format(clause) for _, anti in _TEMPLATES[:pairs]),
+        tuple(pro.format(claim) for pro, _ in _TEMPLATES[:pairs]),
+        tuple(anti.format(claim) for _, anti in _TEMPLATES[:pairs]),
     )

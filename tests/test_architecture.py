@@ -1,0 +1,67 @@
+"""The direction of imports that docs/architecture.md draws."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import jaxod
+
+ROOT = Path(__file__).parents[1]
+
+BELOW = {
+    "data": set(),
+    "solvers": set(),
+    "models": {"data"},
+    "fitting": {"models", "solvers", "data"},
+    "analysis": {"fitting", "models", "data"},
+    "report": {"analysis", "fitting", "models", "data"},
+    "cli": {"report", "analysis", "fitting", "models", "data"},
+}
+
+
+def nodes(folder):
+    for path in sorted((ROOT / folder).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            yield path.relative_to(ROOT).as_posix(), node
+
+
+def imports(folder):
+    """Each file, and the parts of each name that it imports, inside functions too."""
+    for path, node in nodes(folder):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), f"{path} has a relative import"
+            prefix = node.module.split(".") if isinstance(node, ast.ImportFrom) else []
+            yield from ((path, [*prefix, *alias.name.split(".")]) for alias in node.names)
+
+
+def test_every_package_has_a_layer():
+    assert {path.parent.name for path in ROOT.glob("jaxod/*/__init__.py")} == BELOW.keys()
+
+
+@pytest.mark.parametrize("layer", BELOW)
+def test_a_layer_imports_only_those_below_it(layer):
+    for path, (package, *rest) in imports(f"jaxod/{layer}"):
+        public = not rest or rest[0] in jaxod.__all__
+        if package == "jaxod" and not (layer == "cli" and public):
+            assert rest and rest[0] in {layer, *BELOW[layer]}, path
+
+
+def test_fitting_needs_nothing_of_the_simulation():
+    found = {name[0] for _, name in imports("jaxod")}
+    assert "jax" in found
+    assert not found & {"sim", "torch", "transformers", "sentence_transformers", "openai", "ollama"}
+
+
+def test_the_simulation_uses_only_public_names():
+    used = {name[1] for _, name in imports("sim") if name[0] == "jaxod" and len(name) > 1}
+    for _, node in nodes("sim"):
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) == "jaxod":
+            used.add(node.attr)
+    assert "write_folder" in used
+    assert used <= set(jaxod.__all__)
+
+
+def test_jaxopt_stays_behind_one_module():
+    users = {path for path, name in imports("jaxod") if name[0] == "jaxopt"}
+    assert users == {"jaxod/solvers/iterative.py"}
