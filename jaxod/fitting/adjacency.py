@@ -10,14 +10,13 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from jaxod.data.dataset import Dataset
 from jaxod.fitting import homophily
 from jaxod.fitting.corners import free_corners, to_profile, unidentified
-from jaxod.fitting.gram import grams
+from jaxod.fitting.gram import LANES, GramPass
 from jaxod.fitting.result import Fit, GammaCurve
-from jaxod.models.packing import pack, pack_runs, padded
 from jaxod.models.profile import TERMS, Profile
 from jaxod.solvers.simplex import SimplexSolver, solve_faces
 from jaxod.solvers.solution import Solution
@@ -26,8 +25,8 @@ NAMES = list(TERMS)
 FREE = np.array([free_corners(name) for name in NAMES])
 HOMOPHILY = np.array(["gamma" in TERMS[name] for name in NAMES])
 
-LANES = 8
-"""How many values of γ share the last pass; and any pass on a large graph, to bound the memory."""
+SEEKERS = FREE[HOMOPHILY].repeat(2, axis=0)
+"""The candidates for γ are its two limits, and then two valleys of each model with homophily."""
 
 BATCH = 2**21
 """Datasets are fitted together until they hold this many opinions, which bounds the memory."""
@@ -49,7 +48,9 @@ def fit_adjacency(
         for batch in _batches(datasets):
             gram_at = GramPass(batch, devices)
             if sweep:
-                candidates, curves = _search(gram_at.on_grid(), solve)
+                candidates, curves, rough = _search(gram_at.on_grid(), solve)
+                if np.any(np.asarray(rough)):
+                    candidates = _look_closer(gram_at, candidates, rough, solve)
             else:
                 candidates, curves = np.zeros((gram_at.groups, LANES)), None
             found = jax.device_get((*_choose(gram_at(candidates), candidates, solve), curves))
@@ -80,7 +81,7 @@ def resample_adjacency(
 
 @jax.jit
 def _fit_tables(tables: Float[Array, "resample point corner corner"]) -> tuple[Array, Array]:
-    candidates, _ = _search([tables], solve_faces)
+    candidates, _, _ = _search([tables], solve_faces)
     between = jax.vmap(jax.vmap(homophily.interpolate, (None, 0)))
     solutions, gamma, _ = _choose(
         between(tables, homophily.to_angle(candidates)), candidates, solve_faces
@@ -95,35 +96,6 @@ def simplex_solver(name: str) -> SimplexSolver:
     from jaxod.solvers import iterative  # jaxopt is slow to import
 
     return {"projected-gradient": iterative.solve_projected, "qp": iterative.solve_qp}[name]
-
-
-class GramPass:
-    """The runs of some datasets, held on the devices; calling it gives their Gram matrices."""
-
-    def __init__(self, datasets: Sequence[Dataset], devices: Sequence[jax.Device] | None) -> None:
-        runs = [run for data in datasets for run in data.runs]
-        self.groups = padded(len(datasets))
-        self.mesh = None if devices is None else jax.sharding.Mesh(np.array(devices), "run")
-        if self.mesh is None:
-            self.panels = jax.device_put(pack(datasets[0]) if self.groups == 1 else pack_runs(runs))
-        else:
-            by_run = jax.NamedSharding(self.mesh, jax.P("run"))
-            self.panels = jax.tree.map(
-                lambda array: jax.make_array_from_callback(array.shape, by_run, array.__getitem__),
-                pack_runs(runs, self.mesh.size),
-            )
-        group = np.repeat(np.arange(len(datasets)), [len(data.runs) for data in datasets])
-        slots = sum(len(panel.position) for panel in self.panels)
-        self.group = np.pad(group, (0, slots - len(runs)))
-
-    def __call__(self, gamma: Float[Array | np.ndarray, "group lane"]) -> Array:
-        return grams(self.panels, self.group, gamma, self.mesh)
-
-    def on_grid(self) -> list[Float[Array, "group lane corner corner"]]:
-        """The matrices at each γ of the grid, in one pass or in several."""
-        large = max(panel.source.shape[-1] for panel in self.panels) > 2**14
-        passes = homophily.GRID.reshape(-1, LANES if large else homophily.POINTS)
-        return [self(np.tile(gamma, (self.groups, 1))) for gamma in passes]
 
 
 def _batches(datasets: Sequence[Dataset]) -> Iterator[list[Dataset]]:
@@ -147,17 +119,38 @@ def _solve_all(grams: Array, solve: SimplexSolver) -> Solution:
 @partial(jax.jit, static_argnames="solve")
 def _search(
     passes: list[Array], solve: SimplexSolver
-) -> tuple[Float[Array, "group lane"], Float[Array, "group model point"]]:
-    """The limits of γ and each homophily model's best two; and every model's loss on the grid."""
+) -> tuple[Float[Array, "group lane"], Float[Array, "group model point"], Bool[Array, " group"]]:
+    """The candidates for γ, every model's loss on the grid, and whether the table is rough."""
 
-    def search(table: homophily.Table) -> tuple[Array, Array]:
+    def search(table: homophily.Table) -> tuple[Array, Array, Array]:
         curves = _solve_all(table, solve).value
         points = jax.vmap(homophily.valleys, (0, None))(curves[HOMOPHILY], table)
-        refine = jax.vmap(lambda free, point: homophily.refine(table, free, point, solve))
-        angles = refine(FREE[HOMOPHILY].repeat(2, axis=0), points.ravel())
-        return homophily.to_gamma(jnp.hstack([0, np.pi, angles])), curves
+        spacing = homophily.ANGLES[1]
+        refine = jax.vmap(lambda free, at: homophily.refine(table, free, at, spacing, solve))
+        angles = jnp.hstack([0, np.pi, refine(SEEKERS, spacing * points.ravel())])
+        return homophily.to_gamma(angles), curves, homophily.is_rough(table)
 
     return jax.lax.map(search, jnp.concatenate(passes, axis=1), batch_size=_together())
+
+
+def _look_closer(gram_at: GramPass, candidates: Array, rough: Array, solve: SimplexSolver) -> Array:
+    """The candidates again, those of rough groups from a table of their own surroundings."""
+    passes = [gram_at(_close_to(candidates, angle)) for angle in homophily.CLOSE_ANGLES]
+    return _search_closer(passes, candidates, rough, solve)
+
+
+_close_to = jax.jit(homophily.close_to)
+
+
+@partial(jax.jit, static_argnames="solve")
+def _search_closer(
+    passes: list[Array], candidates: Array, rough: Array, solve: SimplexSolver
+) -> Float[Array, "group lane"]:
+    refine = jax.vmap(lambda table, free: homophily.refine(table, free, np.pi / 2, np.pi, solve))
+    tables = jnp.stack(passes, axis=2)[:, 2:]
+    angles = jax.lax.map(lambda each: refine(each, SEEKERS), tables, batch_size=_together())
+    closer = candidates.at[:, 2:].set(homophily.close_to(candidates[:, 2:], angles))
+    return jnp.where(rough[:, None], closer, candidates)
 
 
 @partial(jax.jit, static_argnames="solve")

@@ -1,13 +1,50 @@
 """One pass over the data: all that the adjacency fit needs is a 5×5 matrix for each γ."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int
 
+from jaxod.data.dataset import Dataset
+from jaxod.fitting import homophily
+from jaxod.models.packing import pack, pack_runs, padded
 from jaxod.models.panel import Panel, Panels
 from jaxod.models.profile import neighbour_pull
+
+LANES = 8
+"""How many values of γ share the last pass; and any pass on a large graph, to bound the memory."""
+
+
+class GramPass:
+    """The runs of some datasets, held on the devices; calling it gives their Gram matrices."""
+
+    def __init__(self, datasets: Sequence[Dataset], devices: Sequence[jax.Device] | None) -> None:
+        runs = [run for data in datasets for run in data.runs]
+        self.groups = padded(len(datasets))
+        self.mesh = None if devices is None else jax.sharding.Mesh(np.array(devices), "run")
+        if self.mesh is None:
+            self.panels = jax.device_put(pack(datasets[0]) if self.groups == 1 else pack_runs(runs))
+        else:
+            by_run = jax.NamedSharding(self.mesh, jax.P("run"))
+            self.panels = jax.tree.map(
+                lambda array: jax.make_array_from_callback(array.shape, by_run, array.__getitem__),
+                pack_runs(runs, self.mesh.size),
+            )
+        group = np.repeat(np.arange(len(datasets)), [len(data.runs) for data in datasets])
+        slots = sum(len(panel.position) for panel in self.panels)
+        self.group = np.pad(group, (0, slots - len(runs)))
+
+    def __call__(self, gamma: Float[Array | np.ndarray, "group lane"]) -> Array:
+        return grams(self.panels, self.group, gamma, self.mesh)
+
+    def on_grid(self) -> list[Float[Array, "group lane corner corner"]]:
+        """The matrices at each γ of the grid, in one pass or in several."""
+        large = max(panel.source.shape[-1] for panel in self.panels) > 2**14
+        passes = homophily.GRID.reshape(-1, LANES if large else homophily.POINTS)
+        return [self(np.tile(gamma, (self.groups, 1))) for gamma in passes]
 
 
 def run_grams(

@@ -1,7 +1,8 @@
 """The search for γ, which needs no data beyond Gram matrices on a grid.
 
 A Gram matrix is an analytic function of log(1 + γ). So its values at Chebyshev points fix it
-everywhere, almost to rounding, as a cosine series in an angle that runs from 0 to π.
+everywhere, as a cosine series in an angle that runs from 0 to π. That series is good almost to
+rounding, unless edges differ widely in weight; a second table, of a short stretch, then is.
 """
 
 import jax
@@ -16,7 +17,7 @@ POINTS = 40
 HALVINGS = 28
 ANGLES = np.linspace(0, np.pi, POINTS)
 GRID = np.expm1(np.log1p(GAMMA_LIMIT) * np.sin(ANGLES / 2) ** 2).round(12)
-_TO_SERIES = np.linalg.inv(np.cos(np.outer(ANGLES, np.arange(POINTS))))
+CLOSE_ANGLES = np.linspace(0, np.pi, 14)
 
 Table = Float[Array, "point corner corner"]
 
@@ -32,10 +33,26 @@ def to_angle(gamma: Float[ArrayLike, "..."]) -> Float[Array, "..."]:
     return 2 * jnp.arcsin(jnp.sqrt(jnp.minimum(jnp.log1p(gamma) / np.log1p(GAMMA_LIMIT), 1)))
 
 
+def close_to(gamma: Float[Array, "..."], angle: Float[ArrayLike, "..."]) -> Float[Array, "..."]:
+    """What an angle stands for in a table that reaches one grid point each way from `gamma`."""
+    low, high = (jnp.clip(to_angle(gamma) + side * ANGLES[1], 0, np.pi) for side in (-1, 1))
+    return to_gamma(low + (high - low) * jnp.sin(angle / 2) ** 2)
+
+
+def _series(table: Table) -> Table:
+    points = np.arange(len(table))
+    cosines = np.cos(np.outer(points, points) * np.pi / points[-1])
+    return jnp.tensordot(np.linalg.inv(cosines), table, 1)
+
+
 def interpolate(table: Table, angle: Float[ArrayLike, ""]) -> Float[Array, "corner corner"]:
-    """The Gram matrix at any angle, from those on `GRID`."""
-    series = jnp.tensordot(_TO_SERIES, table, 1)
-    return jnp.tensordot(jnp.cos(jnp.arange(POINTS) * angle), series, 1)
+    """The Gram matrix at any angle, from those at evenly spaced ones."""
+    return jnp.tensordot(jnp.cos(jnp.arange(len(table)) * angle), _series(table), 1)
+
+
+def is_rough(table: Table) -> Bool[Array, ""]:
+    """Whether the last terms of the series are large enough to put a valley in the wrong place."""
+    return jnp.abs(_series(table)[-4:]).max() > 1e-6 * table[0, 0, 0]
 
 
 def first_lowest(losses: Float[Array, " point"], table: Table) -> Array:
@@ -52,10 +69,13 @@ def valleys(losses: Float[Array, " point"], table: Table) -> Array:
 
 
 def refine(
-    table: Table, free: Bool[Array, " corner"], point: Array, solve: SimplexSolver
+    table: Table,
+    free: Bool[Array, " corner"],
+    centre: Float[ArrayLike, ""],
+    reach: float,
+    solve: SimplexSolver,
 ) -> Float[Array, ""]:
-    """The angle near a grid point at which the loss is level, by bisection on its gradient."""
-    centre = point * ANGLES[1]
+    """The angle near `centre` at which the loss is level, by bisection on its gradient."""
 
     def halve(_: int, bracket: tuple[Array, Array]) -> tuple[Array, Array]:
         low, high = bracket
@@ -67,6 +87,6 @@ def refine(
         rightwards = jnp.where(weights[1] > 0, slope < 0, middle < centre)
         return jnp.where(rightwards, middle, low), jnp.where(rightwards, high, middle)
 
-    bracket = jnp.maximum(centre - ANGLES[1], 0), jnp.minimum(centre + ANGLES[1], np.pi)
+    bracket = jnp.maximum(centre - reach, 0), jnp.minimum(centre + reach, np.pi)
     low, high = jax.lax.fori_loop(0, HALVINGS, halve, bracket)
     return (low + high) / 2

@@ -59,6 +59,15 @@ def test_agreement_with_cvxpy_on_ragged_data(ragged, seed):
         assert comparison[model].sse == pytest.approx(reference_fit(data, model).sse, rel=1e-7)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_gamma_is_exact_where_weights_span_orders_of_magnitude(ragged, seed):
+    data = ragged(seed)
+    data = data.with_runs(
+        replace(run, edges=replace(run.edges, weight=run.edges.weight**4)) for run in data.runs
+    )
+    assert jaxod.fit(data, "dg+homo").sse <= reference_fit(data, "dg+homo").sse * (1 + 1e-8)
+
+
 def test_the_curve_is_the_loss_at_each_gamma(ragged):
     gamma, sse = jaxod.fit(ragged(1), "fj+homo").gamma_curve
     assert (gamma[0], gamma[-1]) == (0, 100)
