@@ -1,10 +1,10 @@
 """Compare scorers on public labelled texts and on the ladder of five stances.
 
-    python benchmarks/scorers.py ../shared/data/stance/*.csv [--scorer NAME]...
+    python benchmarks/scorers.py LABELLED.csv...
 
 ladder.csv holds two paraphrases of each stance on each of ten statements. ladder-tuning.csv has
 other sentences: try new anchors on that one, so that the first stays a test. A model wrote and
-labelled both. Prints two Markdown tables, and exits with 1 if the default misses a target.
+labelled both. It writes the tables of docs/scoring.md, and fails if the default misses a target.
 """
 
 import argparse
@@ -14,13 +14,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from publishing import machine, publish, table
 
 from sim import scorers
 from sim.scoring import agreement, read_labelled, score_texts
 
 SCORERS = [
     "entailment",
-    "entailment:cross-encoder/nli-deberta-v3-base",
+    "entailment:MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
     "entailment:cross-encoder/nli-MiniLM2-L6-H768",
     "embedding",
     "embedding-raw",
@@ -34,14 +35,12 @@ def least_auc(statement: str) -> float:
 
 
 def markdown(rows: list[dict[str, str]]) -> str:
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return table(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("labelled", nargs="+", help="tables of statement, text, label")
-    parser.add_argument("--scorer", action="append", help="by default, those of docs/scoring.md")
     arguments = parser.parse_args()
     public = pd.concat(map(read_labelled, arguments.labelled), ignore_index=True)
     ladder = read_labelled(Path(__file__).with_name("ladder.csv"))
@@ -55,7 +54,7 @@ def main() -> None:
         return scores, score_texts(scorer, ladder), cost
 
     on_public, on_ladder, missed = [], [], False
-    for name in arguments.scorer or SCORERS:
+    for name in SCORERS:
         # A combination is the mean of its parts, so each model need run only once.
         scores, rungs, costs = zip(*map(measure, name.split("+")), strict=True)
         scored = public.assign(score=np.mean(scores, axis=0))
@@ -88,8 +87,9 @@ def main() -> None:
             ranks_well = all((each.auc or 0) >= least_auc(each.statement) for each in results)
             missed = not ranks_well or gaps.mean().min() < LEAST_GAP
 
-    print("Within a cell:", "; ".join(statements), end="\n\n")
-    print(markdown(on_public), markdown(on_ladder), sep="\n")
+    order = "Within a cell: " + "; ".join(f"“{statement}”" for statement in statements)
+    publish("scoring.md", "public", f"{markdown(on_public)}\n\n{order}.\n{machine('torch')}")
+    publish("scoring.md", "ladder", markdown(on_ladder))
     if missed:
         raise SystemExit("The default scorer misses a target.")
 

@@ -55,7 +55,7 @@ def _noise(fit: Fit, data: Dataset) -> str | None:
     """An error of measurement enters two successive residuals, with opposite signs."""
     with jax.enable_x64():
         product, squared, size = np.sum(np.asarray(_echoes(fit.params, pack(data))), axis=0)
-    if fit.mse < 1e-8 or product > -max(3 * np.sqrt(squared), 0.03 * size):
+    if fit.mse < 1e-8 or product >= -max(3 * np.sqrt(squared), 0.03 * size):
         return None
     return (
         f"Successive residuals are anticorrelated ({product / size:.2f}), as measurement noise "

@@ -33,7 +33,7 @@ _LOCAL = Kind(
 _OPENAI = Kind("embedding.OpenAIEmbedding", "text-embedding-3-small", "openai", "servers")
 KINDS = {
     "entailment": Kind(
-        "entailment.Entailment", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "torch", "llm"
+        "entailment.Entailment", "cross-encoder/nli-deberta-v3-base", "torch", "llm"
     ),
     "embedding": _LOCAL,
     "embedding-raw": _LOCAL._replace(calibrated=False),

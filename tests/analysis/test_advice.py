@@ -32,3 +32,8 @@ def test_an_offset_first_step_points_to_from_step():
     opinions[:, 0] += 0.5
     runs = (replace(run, opinions=z) for run, z in zip(data.runs, opinions, strict=True))
     assert "--from-step 1" in advise(data.with_runs(runs))[-1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_two_waves_have_no_successive_residuals_to_judge():
+    assert advise(jaxod.generate(TRUTH, steps=1, noise=0.1)) == []
