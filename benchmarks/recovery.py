@@ -12,8 +12,7 @@ from publishing import publish, table
 from timing import TRUTH, study
 
 import jaxod
-from jaxod import Dataset, Profile, generate
-from jaxod.analysis.synthetic_posts import generate_posts
+from jaxod import Dataset, Profile, generate, generate_posts
 from jaxod.models.profile import LAMBDAS
 
 PAGE = "choosing-a-method.md"
@@ -77,8 +76,10 @@ def rows(case: Case) -> list[list[str]]:
     """A row for each method: its mean estimate, worst error, coverage, and how often it alarms."""
     truth, found = np.array(case.truth), []
     studies = [case.make(seed) for seed in range(STUDIES)]
+    # False alarms need a case without influence; elsewhere, the quick method shows the power.
+    shuffled = case.methods if case in SECTIONS["traps"][:2] else ["one-step"]
     for method in case.methods:
-        options = {"bootstrap": RESAMPLES, "placebo": SHUFFLES * (method == "one-step")}
+        options = {"bootstrap": RESAMPLES, "placebo": SHUFFLES * (method in shuffled)}
         fits = [
             jaxod.fit(d, "fj+bias", method=method, seed=s, **options) for s, d in enumerate(studies)
         ]

@@ -35,7 +35,7 @@ def generate_posts(
         noise: the standard deviation of the shock to each score, which is clipped to [−1, 1].
 
     Example:
-        data = generate_posts(jaxod.Profile(lambda_self=0.6, lambda_neigh=0.4), noise=0.2)
+        data = jaxod.generate_posts(jaxod.Profile(lambda_self=0.6, lambda_neigh=0.4), noise=0.2)
     """
     if runs < 1 or agents < 2 or steps < 1 or window < 1 or feed < 0:
         raise InputError("Generating needs at least one run, two agents, one step and a window.")

@@ -5,7 +5,6 @@ import pytest
 
 import jaxod
 from jaxod.analysis.advice import advise
-from jaxod.analysis.synthetic_posts import generate_posts
 
 TRUTH = jaxod.Profile(0.66, 0.12, 0, 0.22, 0.4)
 
@@ -21,7 +20,7 @@ def test_measurement_noise_points_to_latent(sd):
 
 
 def test_a_window_points_to_posts_even_without_them():
-    data = generate_posts(TRUTH)
+    data = jaxod.generate_posts(TRUTH)
     assert "--method posts" in advise(data)[0]
     assert "exactly zero" in advise(data.with_runs(replace(r, posts=None) for r in data.runs))[0]
 

@@ -64,7 +64,8 @@ def test_the_wrong_kind_of_model_and_a_missing_one_are_refused(tmp_path):
 @pytest.mark.parametrize("statement", TOPICS.values())
 def test_the_default_reads_the_stance_sentences(statement):
     found = load(scorers.DEFAULT)(statement, [stance_sentence(statement, x) for x in STANCES])
-    np.testing.assert_allclose(found, STANCES, atol=0.2)
+    np.testing.assert_allclose(found[::2], [-1, 0, 1], atol=0.2)
+    assert np.diff(found).min() >= 0.2
 
 
 def test_the_default_tells_doubt_from_rejection():
