@@ -88,9 +88,11 @@ def _group(group: Group) -> Iterator[Line | Grid]:
         yield Line(group.title, "bold underline")
     continued = bool(test.runs) and test.runs[0].past is not None
     tested = "their last steps" if continued else _count(len(test.runs), "run")
+    by_post = fits[0].method == "posts"
+    size = _count(fits[0].n, "post") if by_post else _count(train.transitions, "transition")
     yield Line(
-        f"{fits[0].method} fit, {fits[0].weights} weights: {_count(len(train.runs), 'run')}, "
-        f"{_count(train.transitions, 'transition')}" + f"; tested on {tested}" * bool(test.runs)
+        f"{fits[0].method} fit, {fits[0].weights} weights: {_count(len(train.runs), 'run')}, {size}"
+        + f"; tested on {tested}" * bool(test.runs)
     )
     yield Line("")
     errors = [*INTEGRALS.values()] if group.baselines else []

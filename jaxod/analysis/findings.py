@@ -20,7 +20,8 @@ def findings(fits: Sequence[Fit], baselines: Mapping[str, Errors]) -> list[str]:
     """Which term matters, and whether any model beats the forecasts that need none."""
     held_out = bool(baselines)
     error = {fit.model: fit.test.mean_integral if fit.test else fit.mse for fit in fits}
-    lines = _terms(error, held_out)
+    tests = {fit.model: fit.test for fit in fits if fit.test}
+    lines = _terms(error, tests)
     if not held_out:
         return [*lines, "Nothing was held out. Use --holdout or --holdout-steps to test the fits."]
     best = min(error, key=lambda model: round(error[model], 9))
@@ -29,12 +30,22 @@ def findings(fits: Sequence[Fit], baselines: Mapping[str, Errors]) -> list[str]:
     forecast = f"the {baseline.replace(' ', '-')} forecast"
     if error[best] < bar * (1 - 1e-9):
         verdict = f"The best model, {best}, beats both baselines: its integral mean error is"
-        return [*lines, f"{verdict} {error[best]:.3g}, against {bar:.3g} for {forecast}."]
+        doubt = _doubt(tests[best], baselines[baseline])
+        return [*lines, f"{verdict} {error[best]:.3g}, against {bar:.3g} for {forecast}{doubt}."]
     verdict = f"No model beats {forecast}: its integral mean error is {bar:.3g},"
     return [*lines, f"{verdict} against {error[best]:.3g} for the best model, {best}."]
 
 
-def _terms(error: Mapping[str, float], held_out: bool) -> list[str]:
+def _doubt(better: Errors, worse: Errors) -> str:
+    """A clause for a lead of under two standard errors, with the test runs taken in pairs."""
+    leads = worse.by_run["mean_integral"] - better.by_run["mean_integral"]
+    if len(leads) == 1:
+        return ", on a single test run"
+    clear = leads.mean() > 2 * leads.std(ddof=1) / len(leads) ** 0.5
+    return "" if clear else f", which on {len(leads):,} test runs may be chance"
+
+
+def _terms(error: Mapping[str, float], tests: Mapping[str, Errors]) -> list[str]:
     gains = {}
     for term, pairs in CONTRASTS.items():
         if fitted := [pair for pair in pairs if set(pair) <= error.keys()]:
@@ -43,14 +54,15 @@ def _terms(error: Mapping[str, float], held_out: bool) -> list[str]:
             gains[term] = (1 - after / before if before > 1e-9 else 0.0), pair
     if not gains:
         return []
-    measure = "held-out integral mean error" if held_out else "train error"
+    measure = "held-out integral mean error" if tests else "train error"
     first, *others = sorted(gains, key=lambda term: -gains[term][0])
     gain, (without, with_it) = gains[first]
     if gain < SLIGHT:
         return [f"No term that was compared cuts the {measure} by {SLIGHT:.0%} or more."]
+    doubt = _doubt(tests[with_it], tests[without]) if tests else ""
     line = (
         f"{first.capitalize()} matters{' most' * bool(others)}: it cuts the {measure} by "
-        f"{gain:.0%} ({without} {error[without]:.3g}, {with_it} {error[with_it]:.3g})."
+        f"{gain:.0%} ({without} {error[without]:.3g}, {with_it} {error[with_it]:.3g}){doubt}."
     )
     for term in others:
         if gains[term][0] >= SLIGHT:

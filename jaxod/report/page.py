@@ -82,7 +82,7 @@ def _render(comparison: Comparison, also: Sequence[Comparison]) -> str:
 
 def _flags(line: str) -> Markup:
     """Keep a command's flag from breaking at its hyphens."""
-    return Markup(re.sub(r"(?<!\S)--[a-z-]{2,20}", r"<code>\g<0></code>", escape(line)))
+    return Markup(re.sub(r"(?<!\S)--[a-z-]{2,20}", r"<code>\g<0></code>", str(escape(line))))
 
 
 def _sections(comparison: Comparison, also: Sequence[Comparison]) -> Iterator[Section]:

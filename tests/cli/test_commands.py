@@ -122,6 +122,12 @@ def test_the_demo_fits_each_topic_by_steps_and_by_posts():
     assert len({fit["group"]["topic"] for fit in fits}) == 2
 
 
+def test_the_table_of_a_fit_to_posts_counts_posts():
+    data = jaxod.load(jaxod.example())
+    posts = sum(len(run.posts) for run in data.train.runs)
+    assert f"16 runs, {posts} posts;" in str(jaxod.compare(data, "fj+bias", method="posts"))
+
+
 @pytest.mark.parametrize("package", ["jaxod", "sim"])
 def test_help_imports_nothing_heavy(package):
     code = (

@@ -119,3 +119,8 @@ def test_a_failure_leaves_the_old_file(comparison, tmp_path, monkeypatch):
 @pytest.mark.parametrize("llms", [None, "gpt", 3, [], ["gpt"], [{"name": None}], {"name": "gpt"}])
 def test_other_peoples_meta_claims_no_author(llms):
     assert provenance.authorship({"llms": llms}) == ""
+
+
+def test_advice_names_its_flag_as_it_is_typed(report, generated):
+    found = report(jaxod.compare(generated(measurement_noise=0.2), ["bias"]))
+    assert "; --method latent allows for it." in found["findings"]
