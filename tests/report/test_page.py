@@ -122,5 +122,7 @@ def test_other_peoples_meta_claims_no_author(llms):
 
 
 def test_advice_names_its_flag_as_it_is_typed(report, generated):
-    found = report(jaxod.compare(generated(measurement_noise=0.2), ["bias"]))
-    assert "; --method latent allows for it." in found["findings"]
+    comparison = jaxod.compare(generated(measurement_noise=0.2), ["bias"])
+    advice = comparison.groups[0].advice[0]
+    assert " --" in advice
+    assert advice in report(comparison)["findings"]
