@@ -65,11 +65,16 @@ def parametrised_sweep(data: jaxod.Dataset) -> float:
     return min(losses)
 
 
-def warm(work: Callable[[Any], Any], data: jaxod.Dataset, repeats: int) -> tuple[float, Any]:
-    """The median time on a fresh copy of the data, so that no side reuses its preparation."""
-    work(copy.deepcopy(data))
-    runs = [timed(work, copy.deepcopy(data)) for _ in range(repeats)]
-    return median(seconds for seconds, _ in runs), runs[0][1]
+def warm(works: dict[str, tuple[Callable, int]], data: jaxod.Dataset) -> dict[str, float]:
+    """The median times, on fresh copies of the data, so that no side reuses its preparation.
+
+    The sides take turns, since a shared machine changes speed from one second to the next.
+    """
+    seconds: dict[str, list[float]] = {name: [] for name in works}
+    for _ in range(5):
+        for name, (work, repeats) in works.items():
+            seconds[name] += [timed(work, copy.deepcopy(data))[0] for _ in range(repeats)]
+    return {name: median(times) for name, times in seconds.items()}
 
 
 def measure() -> dict[str, float]:
@@ -78,18 +83,17 @@ def measure() -> dict[str, float]:
     cold, ours = timed(fit, copy.deepcopy(data), MODEL)
     # A sweep of 64 γ is not refined, so it ends a little above the optimum.
     rivals = {
-        "warm": (lambda data: fit(data, MODEL).sse, 41, 0),
-        "numpy": (numpy_fit, 41, 1e-9),
-        "cvxpy": (lambda data: cvxpy_sweep(data, MODEL).min(), 3, 1e-3),
-        "parametrised": (parametrised_sweep, 5, 1e-3),
-        "projected-gradient": (lambda data: fit(data, solver="projected-gradient").sse, 3, 1e-9),
-        "qp": (lambda data: fit(data, solver="qp").sse, 3, 1e-9),
+        "warm": (lambda data: fit(data, MODEL).sse, 20, 0),
+        "numpy": (numpy_fit, 20, 1e-9),
+        "cvxpy": (lambda data: cvxpy_sweep(data, MODEL).min(), 1, 1e-3),
+        "parametrised": (parametrised_sweep, 1, 1e-3),
+        "projected-gradient": (lambda data: fit(data, solver="projected-gradient").sse, 1, 1e-9),
+        "qp": (lambda data: fit(data, solver="qp").sse, 1, 1e-9),
+        "bootstrap": (lambda data: fit(data, MODEL, bootstrap=1000).sse, 1, 0),
     }
-    seconds = {"cold": cold}
-    for name, (work, repeats, tolerance) in rivals.items():
-        seconds[name], sse = warm(work, data, repeats)
-        require_same(ours.sse, sse, tolerance)
-    seconds["bootstrap"], _ = warm(lambda data: fit(data, MODEL, bootstrap=1000), data, 3)
+    for work, _, tolerance in rivals.values():
+        require_same(ours.sse, work(copy.deepcopy(data)), tolerance)
+    seconds = {"cold": cold} | warm({name: each[:2] for name, each in rivals.items()}, data)
     studies = [study(seed) for seed in range(1000)]
     jaxod.fit_many(copy.deepcopy(studies), MODEL)
     seconds["thousand"], fits = timed(jaxod.fit_many, studies, MODEL)

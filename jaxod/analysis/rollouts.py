@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 from jaxod.data.dataset import Dataset
 from jaxod.models.dynamics import unroll
 from jaxod.models.model import Model
-from jaxod.models.packing import pack, padded, unpack
+from jaxod.models.packing import LARGE, pack, padded, unpack
 from jaxod.models.panel import Panel
 
 Trajectory = Float[np.ndarray, "*sample step agent"]
@@ -42,7 +42,9 @@ def sample_rollouts(
 
 
 def _moves(panel: Panel, steps: int | None) -> int:
-    return panel.moves if steps is None else padded(steps)
+    if steps is None:
+        return panel.moves
+    return padded(steps) if steps * panel.source.size < LARGE else steps
 
 
 @partial(jax.jit, static_argnames="moves")

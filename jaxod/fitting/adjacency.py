@@ -49,11 +49,13 @@ def fit_adjacency(
             gram_at = GramPass(batch, devices)
             if sweep:
                 candidates, curves, rough = _search(gram_at.on_grid(), solve)
-                if np.any(np.asarray(rough)):
-                    candidates = _look_closer(gram_at, candidates, rough, solve)
             else:
-                candidates, curves = np.zeros((gram_at.groups, LANES)), None
-            found = jax.device_get((*_choose(gram_at(candidates), candidates, solve), curves))
+                candidates, curves, rough = np.zeros((gram_at.groups, LANES)), None, False
+            chosen = _choose(gram_at(candidates), candidates, solve)
+            if np.any(np.asarray(rough)):  # asked last, so that the device is not kept waiting
+                candidates = _look_closer(gram_at, candidates, rough, solve)
+                chosen = _choose(gram_at(candidates), candidates, solve)
+            found = jax.device_get((*chosen, curves))
             for i, data in enumerate(batch):
                 fits.append([_to_fit(data, model, i, *found) for model in models])
     return fits

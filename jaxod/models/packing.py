@@ -128,7 +128,8 @@ def _fill(panel: dict, slot: int, run: Run, periods: list[Rows]) -> None:
 def _periods(run: Run) -> list[Rows]:
     """The run's graph, or its graph at each step, without self-loops."""
     if run.edges not in _rows:
-        edges = run.edges.where(run.edges.source != run.edges.target)
+        loops = run.edges.source == run.edges.target
+        edges = run.edges.where(~loops) if loops.any() else run.edges
         if edges.step is None:
             _rows[run.edges] = [_lay_out(edges)]
         else:

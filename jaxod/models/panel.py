@@ -65,7 +65,7 @@ class Panel(eqx.Module):
         `copies` is how many numbers the function holds for each edge. `more` are further
         arguments, with an entry for each run.
         """
-        room = 2**14 if jax.default_backend() == "cpu" else 2**24
+        room = 2**18 if jax.default_backend() == "cpu" else 2**24
         runs, _, width, rows = self.source.shape
         most = max(1, min(runs, room // (width * rows * copies)))
         # A remainder would be compiled a second time.
