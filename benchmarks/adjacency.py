@@ -4,7 +4,6 @@ import copy
 import json
 from collections.abc import Callable
 from statistics import median
-from typing import Any
 
 import cvxpy as cp
 import numpy as np
