@@ -16,7 +16,8 @@ def test_a_resample_equals_a_fit_to_the_repeated_runs(ragged):
     found = resample_adjacency([data.with_runs([run]) for run in data.runs], counts)["fj+homo+bias"]
     for i, row in enumerate(counts):
         direct = jaxod.fit(data.with_runs(np.repeat(data.runs, row))).values
-        assert {k: getattr(found, k)[i] for k in direct} == pytest.approx(direct, abs=1e-5)
+        # A resample interpolates in γ, where a fit reads the data again.
+        assert {k: getattr(found, k)[i] for k in direct} == pytest.approx(direct, abs=1e-4)
 
 
 @pytest.mark.parametrize("runs", [24, 1])

@@ -1,6 +1,5 @@
 import json
 import random
-import resource
 import signal
 import subprocess
 import sys
@@ -101,9 +100,11 @@ def words(stand_in):
     return f"run {server} --agents 6 --steps 4 --runs 3 --scorer none --out".split()
 
 
-def process(*words, **options):
-    command = [sys.executable, "-m", "sim.cli", *words]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
+def process(*words, first=""):
+    # A test run in the background of a shell would pass on an ignored SIGINT.
+    restore = "import resource, signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    code = "\n".join([restore, first, "import sim.cli.__main__"])
+    return subprocess.Popen([sys.executable, "-c", code, *words], stderr=subprocess.PIPE, text=True)
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
@@ -138,10 +139,8 @@ def test_a_stopped_process_resumes(jaxod_sim, words, stand_in, lines, tmp_path, 
 
 
 def test_a_full_disk_stops_with_a_message_and_resumes(jaxod_sim, words, stand_in, tmp_path):
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
-
-    victim = process(*words, tmp_path, preexec_fn=small_disk)
+    small_disk = "resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))"
+    victim = process(*words, tmp_path, first=small_disk)
     _, last_words = victim.communicate(timeout=120)
     assert victim.returncode == 2
     assert last_words.startswith("Error: Cannot write to") and "resumes" in last_words
