@@ -1,5 +1,6 @@
 """The whole `jaxod fit` process on eight models, against a script that uses the paper's stack."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -9,6 +10,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from timing import require_same, study, timed
+
+import jaxod
 
 # It reads with jaxod's reader, which imports no JAX, and skips the held-out errors.
 PAPERS_STACK = """
@@ -22,6 +25,8 @@ print([float(min(sweep)) for sweep in sweeps])
 
 def measure() -> dict[str, float]:
     """Seconds from start to exit: with an empty compilation cache, with a full one, and theirs."""
+    # pip does this for every package but an editable one. Both sides import jaxod.
+    compileall.compile_dir(Path(jaxod.__file__).parent, quiet=1)
     with TemporaryDirectory() as scratch:
         first, second = (study(s, test_runs=8).save(Path(scratch, str(s))) for s in (0, 1))
         cache = {"JAX_COMPILATION_CACHE_DIR": f"{scratch}/jax", "JAX_ENABLE_COMPILATION_CACHE": "1"}

@@ -10,7 +10,7 @@ from jaxod.data.dataset import Dataset
 from jaxod.models.dynamics import unroll
 from jaxod.models.model import Model
 from jaxod.models.packing import LARGE, pack, padded, unpack
-from jaxod.models.panel import Panel
+from jaxod.models.panel import WIDE_VECTORS, Panel
 
 Trajectory = Float[np.ndarray, "*sample step agent"]
 
@@ -47,7 +47,7 @@ def _moves(panel: Panel, steps: int | None) -> int:
     return padded(steps) if steps * panel.source.size < LARGE else steps
 
 
-@partial(jax.jit, static_argnames="moves")
+@partial(jax.jit, static_argnames="moves", compiler_options=WIDE_VECTORS)
 def _rollouts(params: Model, panel: Panel, moves: int) -> Float[Array, "run move agent"]:
     return panel.map(lambda run: unroll(params, run, moves))
 

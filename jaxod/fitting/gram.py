@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, Int
 from jaxod.data.dataset import Dataset
 from jaxod.fitting import homophily
 from jaxod.models.packing import pack, pack_runs, padded
-from jaxod.models.panel import Panel, Panels
+from jaxod.models.panel import WIDE_VECTORS, Panel, Panels
 from jaxod.models.profile import neighbour_pull
 
 LANES = 8
@@ -19,14 +19,16 @@ LANES = 8
 
 
 class GramPass:
-    """The runs of some datasets, held on the devices; calling it gives their Gram matrices."""
+    """The runs of some datasets, ready for the devices; calling it gives their Gram matrices."""
 
     def __init__(self, datasets: Sequence[Dataset], devices: Sequence[jax.Device] | None) -> None:
         runs = [run for data in datasets for run in data.runs]
         self.groups = padded(len(datasets))
         self.mesh = None if devices is None else jax.sharding.Mesh(np.array(devices), "run")
         if self.mesh is None:
-            self.panels = jax.device_put(pack(datasets[0]) if self.groups == 1 else pack_runs(runs))
+            self.panels = pack(datasets[0]) if self.groups == 1 else pack_runs(runs)
+            if self.large:  # small arrays cross sooner as the arguments of a compiled call
+                self.panels = jax.device_put(self.panels)
         else:
             by_run = jax.NamedSharding(self.mesh, jax.P("run"))
             self.panels = jax.tree.map(
@@ -37,13 +39,17 @@ class GramPass:
         slots = sum(len(panel.position) for panel in self.panels)
         self.group = np.pad(group, (0, slots - len(runs)))
 
+    @property
+    def large(self) -> bool:
+        """Whether a graph is too large to take the whole grid of γ at once."""
+        return max(panel.source.shape[-1] for panel in self.panels) > 2**14
+
     def __call__(self, gamma: Float[Array | np.ndarray, "group lane"]) -> Array:
         return grams(self.panels, self.group, gamma, self.mesh)
 
     def on_grid(self) -> list[Float[Array, "group lane corner corner"]]:
         """The matrices at each γ of the grid, in one pass or in several."""
-        large = max(panel.source.shape[-1] for panel in self.panels) > 2**14
-        passes = homophily.GRID.reshape(-1, LANES if large else homophily.POINTS)
+        passes = homophily.GRID.reshape(-1, LANES if self.large else homophily.POINTS)
         return [self(np.tile(gamma, (self.groups, 1))) for gamma in passes]
 
 
@@ -68,7 +74,7 @@ def run_grams(
     return plain + cross + cross.mT + square[:, None, None] * jnp.diag(neighbours)
 
 
-@partial(jax.jit, static_argnames="mesh")
+@partial(jax.jit, static_argnames="mesh", compiler_options=WIDE_VECTORS)
 def grams(
     panels: Panels,
     group: Int[Array, " run"],

@@ -12,6 +12,9 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from jaxod.models.graph import Graph
 
+WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
+"""Compiler options for passes that are mostly exponentials: use AVX-512 where a CPU has it."""
+
 
 class Panel(eqx.Module):
     """One run, padded with agents and steps that are never known; or a stack of such runs.
