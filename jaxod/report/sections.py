@@ -162,9 +162,7 @@ def weights(comparison: Comparison) -> Blocks:
         if shared.obstacle:
             remarks[f"Full weights were not fitted. {shared.obstacle}"].append(name)
         if shared.redrawn:
-            remarks["Those runs had no split of their own, so a quarter were held out."].append(
-                name
-            )
+            remarks["Those runs had no split of their own, so some were held out."].append(name)
     for line, names in remarks.items():
         yield Text(line if len(names) == len(found) else f"{', '.join(names)}: {line}", "aside")
     yield from pictures(

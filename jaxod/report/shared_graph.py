@@ -28,7 +28,7 @@ class SharedGraph:
 
     Attributes:
         pairs: for each model, its adjacency fit and its full one. If empty, `obstacle` says why.
-        redrawn: whether the runs were all on one side of the split, so a quarter was held out.
+        redrawn: whether the runs were all on one side of the split, so some were held out.
     """
 
     pairs: tuple[tuple[Fit, Fit], ...] = ()
