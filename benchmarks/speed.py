@@ -1,6 +1,6 @@
 """Run the speed benchmarks, and write their tables and plot into docs/speed.md.
 
-Run it on idle cores: `make benchmark`. It takes about ten minutes.
+Run it on idle cores: `make benchmark`. It takes five to ten minutes.
 """
 
 import growth
