@@ -27,7 +27,8 @@ class GramPass:
         self.mesh = None if devices is None else jax.sharding.Mesh(np.array(devices), "run")
         if self.mesh is None:
             self.panels = pack(datasets[0]) if self.groups == 1 else pack_runs(runs)
-            if self.large:  # small arrays cross sooner as the arguments of a compiled call
+            # Small arrays cross sooner as the arguments of each pass; the others cross once.
+            if sum(panel.source.size for panel in self.panels) > 2**16:
                 self.panels = jax.device_put(self.panels)
         else:
             by_run = jax.NamedSharding(self.mesh, jax.P("run"))
@@ -39,17 +40,13 @@ class GramPass:
         slots = sum(len(panel.position) for panel in self.panels)
         self.group = np.pad(group, (0, slots - len(runs)))
 
-    @property
-    def large(self) -> bool:
-        """Whether a graph is too large to take the whole grid of γ at once."""
-        return max(panel.source.shape[-1] for panel in self.panels) > 2**14
-
     def __call__(self, gamma: Float[Array | np.ndarray, "group lane"]) -> Array:
         return grams(self.panels, self.group, gamma, self.mesh)
 
     def on_grid(self) -> list[Float[Array, "group lane corner corner"]]:
         """The matrices at each γ of the grid, in one pass or in several."""
-        passes = homophily.GRID.reshape(-1, LANES if self.large else homophily.POINTS)
+        large = max(panel.source.shape[-1] for panel in self.panels) > 2**14
+        passes = homophily.GRID.reshape(-1, LANES if large else homophily.POINTS)
         return [self(np.tile(gamma, (self.groups, 1))) for gamma in passes]
 
 
