@@ -6,6 +6,7 @@ from .analysis.forecast import predict as predict
 from .analysis.rollouts import rollout as rollout
 from .analysis.synthetic import generate as generate
 from .analysis.synthetic_posts import generate_posts as generate_posts
+from .cli.repeats import StrictCommands as StrictCommands
 from .data.dataset import Dataset as Dataset
 from .data.folder import example as example
 from .data.folder import load as load

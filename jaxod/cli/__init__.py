@@ -12,10 +12,11 @@ from platformdirs import user_cache_path
 from jaxod.cli.fit import demo, fit, report
 from jaxod.cli.inspect import inspect
 from jaxod.cli.predict import predict
+from jaxod.cli.repeats import StrictCommands
 from jaxod.data.problems import DataWarning, InputError
 
 
-class Commands(click.RichGroup):
+class Commands(StrictCommands):
     """Bad input ends in one message and exit code 2, and a warning is one line."""
 
     def invoke(self, context: Any) -> Any:

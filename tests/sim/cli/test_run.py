@@ -12,9 +12,11 @@ import jaxod
 
 @pytest.fixture
 def run(jaxod_sim, stand_in, tmp_path):
-    server = ["--backend", "openai", "--llm", "m", "--base-url", stand_in.url]
-    rest = ["--steps", 3, "--scorer", "none", "--out", tmp_path / "talk"]
-    return lambda *words: jaxod_sim("run", *server, *rest, *words)
+    usual = {"--backend": "openai", "--llm": "m", "--base-url": stand_in.url, "--steps": 3}
+    usual |= {"--scorer": "none", "--out": tmp_path / "talk"}
+    return lambda *words: jaxod_sim(
+        "run", *words, *(word for pair in usual.items() if pair[0] not in words for word in pair)
+    )
 
 
 def test_a_real_model_makes_a_folder(jaxod_sim, small_model, one_thread, lines, tmp_path):
