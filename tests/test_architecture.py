@@ -1,6 +1,8 @@
 """The direction of imports that docs/architecture.md draws."""
 
 import ast
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -11,12 +13,13 @@ ROOT = Path(__file__).parents[1]
 
 BELOW = {
     "data": set(),
+    "files": {"data"},
     "solvers": set(),
     "models": {"data"},
-    "fitting": {"models", "solvers", "data"},
+    "fitting": {"models", "solvers", "files", "data"},
     "analysis": {"fitting", "models", "data"},
-    "report": {"analysis", "fitting", "models", "data"},
-    "cli": {"report", "analysis", "fitting", "models", "data"},
+    "report": {"analysis", "fitting", "models", "files", "data"},
+    "cli": {"report", "analysis", "fitting", "models", "files", "data"},
 }
 
 
@@ -45,6 +48,14 @@ def test_a_layer_imports_only_those_below_it(layer):
         public = not rest or rest[0] in jaxod.__all__
         if package == "jaxod" and not (layer == "cli" and public):
             assert rest and rest[0] in {layer, *BELOW[layer]}, path
+
+
+@pytest.mark.parametrize("layer", ["data", "files"])
+def test_no_modules_import_each_other(layer):
+    uses = defaultdict(set)
+    for path, name in imports(f"jaxod/{layer}"):
+        uses[path] |= {"/".join(name) + ".py", "/".join(name[:-1]) + ".py"}
+    assert "jaxod/data/errors.py" in list(TopologicalSorter(uses).static_order())
 
 
 def test_fitting_needs_nothing_of_the_simulation():

@@ -13,7 +13,7 @@ from jaxod.analysis.errors import baseline_errors, with_errors
 from jaxod.analysis.placebo import placebo_cautions, with_placebo
 from jaxod.data import splits
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import DataWarning, InputError
+from jaxod.data.errors import DataWarning, InputError
 from jaxod.fitting.alignment import aligned
 from jaxod.fitting.methods import choose_models, fit_models
 from jaxod.fitting.result import Fit

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 
 from jaxod.analysis.rollouts import Trajectory, rollout, sample_rollouts
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.fitting.alignment import aligned
 from jaxod.fitting.result import Fit
 from jaxod.models.model import Model

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 
 from jaxod.analysis.rollouts import rollout, sample_rollouts
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.data.run import Edges, Run
 from jaxod.models.model import Model
 from jaxod.models.packing import pack, unpack

@@ -5,7 +5,7 @@ import pandas as pd
 
 from jaxod.analysis.synthetic import random_edges
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.data.run import Edges, Run
 from jaxod.fitting.posts import simulate_posts
 from jaxod.models.model import Model

@@ -13,7 +13,7 @@ from jaxod.cli.fit import demo, fit, report
 from jaxod.cli.inspect import inspect
 from jaxod.cli.predict import predict
 from jaxod.cli.repeats import StrictCommands
-from jaxod.data.problems import DataWarning, InputError
+from jaxod.data.errors import DataWarning, InputError
 
 
 class Commands(StrictCommands):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import rich_click as click
 
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 
 if TYPE_CHECKING:
     from jaxod import Comparison

@@ -37,7 +37,7 @@ def inspect(read: Callable[..., Dataset], as_json: bool) -> None:
 
 
 def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    from jaxod.data.problems import quote, some
+    from jaxod.data.errors import quote, some
 
     def span(name: str) -> str:
         least, most = found[name]["min"], found[name]["max"]

@@ -7,8 +7,8 @@ from pathlib import Path
 from click import get_current_context
 from rich.console import Console, RenderableType
 
-from jaxod.data.problems import InputError
-from jaxod.data.writing import replacing
+from jaxod.data.errors import InputError
+from jaxod.files.writing import replacing
 
 
 def show(result: RenderableType) -> None:

@@ -13,8 +13,8 @@ import jaxod
 from jaxod.cli.fit import out_option
 from jaxod.cli.output import output, show
 from jaxod.cli.reading import FLAGS, reading_options
-from jaxod.data.problems import InputError
-from jaxod.data.writing import write_table
+from jaxod.data.errors import InputError
+from jaxod.files.writing import write_table
 
 if TYPE_CHECKING:
     from jaxod import Dataset, Fit

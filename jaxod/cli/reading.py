@@ -49,7 +49,7 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
         options = {name: flags.pop(name) for name in (f[2:].replace("-", "_") for f in FLAGS)}
 
         def read(**overrides: Any) -> Dataset:
-            from jaxod.data.folder import load
+            from jaxod.files.folder import load
 
             return load(data, **options | overrides)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import rich_click as click
 
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 
 
 class StrictCommands(click.RichGroup):

@@ -1,1 +1,1 @@
-"""Datasets, and the readers and writers of their files. Nothing here imports JAX."""
+"""`Dataset` and its parts: read-only NumPy arrays, with no JAX and no files."""

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxod.data.problems import InputError, some
-from jaxod.data.run import Edges
+from jaxod.data.errors import InputError, some
+from jaxod.data.run import Edges, sealed
 
 NO_EDGES = Edges(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))
 
@@ -66,7 +66,7 @@ def edges_of(graph: Any, agents: np.ndarray) -> Edges:
             f"adjacency[{target[at]}, {source[at]}] = {weight[at]:g}. "
             "A weight is a rate of hearing: make it finite, and 0 or more."
         )
-    edges = Edges(source.astype(np.int32), target.astype(np.int32), weight)
+    edges = Edges(*map(sealed, (source.astype(np.int32), target.astype(np.int32), weight)))
     return edges if weight.all() else edges.where(weight > 0)
 
 

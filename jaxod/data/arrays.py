@@ -1,4 +1,4 @@
-"""From arrays and graphs in memory to a `Dataset`, without pandas."""
+"""From arrays and graphs in memory to runs, without pandas."""
 
 from __future__ import annotations
 
@@ -10,13 +10,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from jaxod.data.adjacency import as_floats, edges_of, edges_over_time, is_graph
-from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError, some, warn
-from jaxod.data.run import Edges, Run
+from jaxod.data.errors import InputError, some, warn
+from jaxod.data.run import Edges, Run, sealed
 from jaxod.data.scales import checked_scale, rescale, within_range
 
 
-def from_arrays(
+def runs_from_arrays(
     opinions: Any,
     adjacency: Any,
     scale: Sequence[float] | None,
@@ -25,8 +24,8 @@ def from_arrays(
     kinds: Any,
     names: Any,
     labels: Any,
-) -> Dataset:
-    """See `Dataset.from_arrays`."""
+) -> tuple[tuple[Run, ...], tuple[float, float], tuple[str, ...]]:
+    """The runs, the scale and the kinds of `Dataset.from_arrays`."""
     low, high = checked_scale(scale)
     panels = _panels(opinions, low, high)
     count = len(panels)
@@ -72,7 +71,7 @@ def from_arrays(
                 None if kind is None else np.searchsorted(kind_names, kind).astype(np.int32),
             )
         )
-    return Dataset(tuple(built), (low, high), kinds=tuple(kind_names.tolist()))
+    return tuple(built), (low, high), tuple(kind_names.tolist())
 
 
 def _depth(value: Any) -> int:
@@ -103,7 +102,7 @@ def _panels(opinions: Any, low: float, high: float) -> list[np.ndarray]:
             shapes = "[run, step, agent] or [step, agent]"
             raise InputError(f"opinions should be {shapes}, not of shape {values.shape}.")
         refuse = partial(_refuse, f"opinions[{at}]" if ragged else "opinions", values)
-        mapped = within_range(rescale(values, low, high), values, (low, high), refuse)
+        mapped = sealed(within_range(rescale(values, low, high), values, (low, high), refuse))
         panels += list(mapped) if mapped.ndim == 3 else [mapped]
     return panels
 
@@ -116,9 +115,7 @@ def _refuse(name: str, values: np.ndarray, bad: np.ndarray, problem: str) -> NoR
 
 @lru_cache(maxsize=4)
 def _numbered(size: int) -> np.ndarray:
-    names = np.array(list(map(str, range(size))), object)
-    names.flags.writeable = False
-    return names
+    return sealed(np.array(list(map(str, range(size))), object))
 
 
 def _names(given: Any, size: int, name: str) -> np.ndarray:
@@ -130,7 +127,7 @@ def _names(given: Any, size: int, name: str) -> np.ndarray:
     if len(set(names)) != size:
         twice = (each for each, count in Counter(names).items() if count > 1)
         raise InputError(f"{name} repeats {some(twice)}. Make each name different.")
-    return np.array(names, object)
+    return sealed(np.array(names, object))
 
 
 def _graph(graph: Any, agents: Any, size: int) -> tuple[np.ndarray, Edges]:

@@ -1,14 +1,20 @@
-"""A set of runs: what every fit takes."""
+"""A set of runs: what every fit takes.
+
+This package does not import `jaxod.files`. The three methods that read or write tables are
+conveniences, which look their function up by name when they are called.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxod.data.arrays import runs_from_arrays
 from jaxod.data.run import Run
 
 if TYPE_CHECKING:
@@ -20,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Runs that may differ in size, in length and in graph. It is never changed in place.
+    """Runs that may differ in size, in length and in graph. Its arrays are read-only.
 
     Attributes:
         scale: the range, in the user's units, that was mapped onto [−1, 1]; None where each run
@@ -64,9 +70,10 @@ class Dataset:
             >>> Dataset.from_arrays([[0.0, 1.0], [0.5, 1.0]], [[0, 1], [0, 0]]).transitions
             2
         """
-        from jaxod.data.arrays import from_arrays
-
-        return from_arrays(opinions, adjacency, scale, split, agents, kinds, names, labels)
+        runs, scale, kinds = runs_from_arrays(
+            opinions, adjacency, scale, split, agents, kinds, names, labels
+        )
+        return Dataset(runs, scale, kinds=kinds)
 
     @classmethod
     def from_frames(
@@ -87,23 +94,16 @@ class Dataset:
         Example:
             >>> Dataset.from_frames(answers, nx.karate_club_graph(), agent="id", scale=(1, 5))
         """
-        from jaxod.data.frames import from_frames
-        from jaxod.data.options import Options
-
         tables = {"runs": runs, "agents": agents, "posts": posts}
-        return from_frames(opinions, edges, Options(**options), **tables)
+        return resolve_name("jaxod.files.assembly:from_frames")(opinions, edges, tables, **options)
 
     def to_frames(self) -> dict[str, pd.DataFrame]:
         """The tables that `from_frames` takes, by name, with opinions in [−1, 1]."""
-        from jaxod.data.saving import to_frames
-
-        return to_frames(self)
+        return resolve_name("jaxod.files.tabulation:to_frames")(self)
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write a dataset folder, which `jaxod.load` reads back with no options."""
-        from jaxod.data.saving import save
-
-        return save(self, folder)
+        return resolve_name("jaxod.files.tabulation:save")(self, folder)
 
     def to_units(self, value: Any) -> Any:
         """A point of [−1, 1] such as b, or an array of them, in the user's units.

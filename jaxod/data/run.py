@@ -13,8 +13,37 @@ if TYPE_CHECKING:
     from jaxtyping import Float, Int, Shaped
 
 
+def sealed(array: np.ndarray) -> np.ndarray:
+    """Make an array of jaxod's own read-only, so that a run can hold it without a copy."""
+    for part in (array, array.base):
+        if isinstance(part, np.ndarray):
+            part.flags.writeable = False
+    return array
+
+
+def _can_change(array: np.ndarray) -> bool:
+    base = array.base
+    return array.flags.writeable or not (
+        base is None or (isinstance(base, np.ndarray) and not _can_change(base))
+    )
+
+
+class _ReadOnly:
+    """Holds read-only copies of its arrays, since fits keep what they derive from them."""
+
+    def __post_init__(self) -> None:
+        held = vars(self)
+        for name, value in held.items():
+            if isinstance(value, np.ndarray) and _can_change(value):
+                held[name] = sealed(value.copy())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:  # copying and pickling unseal arrays
+        vars(self).update(state)
+        self.__post_init__()
+
+
 @dataclass(frozen=True, eq=False)
-class Edges:
+class Edges(_ReadOnly):
     """Who influences whom: `source` is heard by `target`, both as positions among the agents.
 
     Weights are positive, and repeated edges add up. `step` is the position of the step whose
@@ -31,12 +60,12 @@ class Edges:
 
     def where(self, keep: np.ndarray) -> Edges:
         """The edges that `keep` marks or lists."""
-        step = None if self.step is None else self.step[keep]
-        return Edges(self.source[keep], self.target[keep], self.weight[keep], step)
+        parts = self.source, self.target, self.weight, self.step
+        return Edges(*(sealed(part[keep]) for part in parts if part is not None))
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Run(_ReadOnly):
     """Opinions in [−1, 1], NaN where missing, and the graph that they moved on.
 
     Attributes:
@@ -57,6 +86,14 @@ class Run:
     kinds: Int[np.ndarray, " agent"] | None = None
     posts: pd.DataFrame | None = None
     past: Float[np.ndarray, "earlier agent"] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.posts is not None:
+            from jaxod.data.posts import PostTable  # pandas is slow to import
+
+            if not isinstance(self.posts, PostTable):
+                vars(self)["posts"] = PostTable(self.posts, copy=True)
 
     @property
     def initial(self) -> Float[np.ndarray, " agent"]:

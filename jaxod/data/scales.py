@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 
 Refusal = Callable[[np.ndarray, str], NoReturn]
 SLACK = 1e-6  # rounding, in single precision too, can put an opinion this far out of range

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import DataWarning, InputError
+from jaxod.data.errors import DataWarning, InputError
 from jaxod.data.run import Edges, Run
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from jaxtyping import Float, Int
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError, quote, some
+from jaxod.data.errors import InputError, quote, some
 from jaxod.data.run import Edges, Run
 
 AGENT_LIMIT = 2_000

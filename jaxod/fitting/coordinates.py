@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxod.data.problems import InputError, quote
+from jaxod.data.errors import InputError, quote
 from jaxod.models.constraints import Constraint, Interval, Positive, Simplex
 from jaxod.models.model import Model
 from jaxod.solvers.quadratic import Region

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError, quote, some
+from jaxod.data.errors import InputError, quote, some
 from jaxod.fitting.alignment import aligned
 from jaxod.fitting.full_identification import unidentified
 from jaxod.fitting.full_problem import Observations, lay_out, observe

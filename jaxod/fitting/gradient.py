@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.fitting import family, latent
 from jaxod.fitting.adjacency import fit_adjacency
 from jaxod.fitting.posts import as_moves

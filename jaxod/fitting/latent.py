@@ -15,7 +15,7 @@ from jax.lax import stop_gradient
 from jaxtyping import Array, Bool, Float
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.models.model import Model
 from jaxod.models.panel import Panel
 

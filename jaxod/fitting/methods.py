@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import jax
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.fitting.adjacency import fit_adjacency
 from jaxod.fitting.result import Fit
 from jaxod.models.extras import EXTRAS

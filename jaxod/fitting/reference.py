@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError, quote
+from jaxod.data.errors import InputError, quote
 from jaxod.fitting.reference_adjacency import GAMMAS, adjacency_reference, cvxpy_sweep
 from jaxod.fitting.reference_full import full_reference
 

@@ -8,7 +8,7 @@ from jaxtyping import Float
 from scipy import optimize, sparse
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.fitting.alignment import aligned, support
 from jaxod.fitting.full_starts import CONVEX_GAMMAS, Start, free_terms, random_starts
 from jaxod.fitting.reference_adjacency import GAMMA_LIMIT, PRECISE, named, osqp_weights

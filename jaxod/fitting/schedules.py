@@ -7,7 +7,7 @@ import pandas as pd
 from jaxtyping import Bool, Float, Int
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError, quote
+from jaxod.data.errors import InputError, quote
 from jaxod.data.run import Run
 
 NONE = -1

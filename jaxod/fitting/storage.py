@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxod.data.problems import InputError
-from jaxod.data.writing import replacing
+from jaxod.data.errors import InputError
+from jaxod.files.writing import replacing
 from jaxod.fitting.result import Errors, Fit, GammaCurve, Restarts
 from jaxod.models.model import Model
 

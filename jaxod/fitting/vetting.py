@@ -4,7 +4,7 @@ import jax
 import numpy as np
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.fitting.coordinates import coordinates, scatter
 from jaxod.models.graph import Graph
 from jaxod.models.model import Model

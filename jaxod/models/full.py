@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.models.constraints import Interval, Simplex
 from jaxod.models.graph import Graph
 from jaxod.models.model import Model

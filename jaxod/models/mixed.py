@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.models.constraints import Interval, Simplex
 from jaxod.models.graph import Graph
 from jaxod.models.linearised import influence

@@ -8,7 +8,7 @@ from jaxtyping import Int
 
 from jaxod.analysis.comparison import Comparison, Group
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError, quote, some
+from jaxod.data.errors import InputError, quote, some
 from jaxod.data.run import Run
 from jaxod.data.splits import clusters
 from jaxod.fitting.result import Fit, derive

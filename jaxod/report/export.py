@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from jaxod.data.writing import disarm, replacing
+from jaxod.files.writing import disarm, replacing
 from jaxod.fitting.result import AS_TEXT
 
 SYMBOLS = {

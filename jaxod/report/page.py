@@ -11,8 +11,8 @@ from markupsafe import Markup, escape
 
 from jaxod.analysis.comparison import Comparison
 from jaxod.data.dataset import counted
-from jaxod.data.problems import InputError
-from jaxod.data.writing import replacing
+from jaxod.data.errors import InputError
+from jaxod.files.writing import replacing
 from jaxod.models.profile import TERMS
 from jaxod.report import examples, provenance, sections, sentences
 from jaxod.report.blocks import Fold, Section, Text

@@ -10,7 +10,7 @@ import numpy as np
 from jaxod.analysis.comparing import compare
 from jaxod.analysis.comparison import Group
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.data.run import Edges, Run
 from jaxod.fitting.result import Fit
 from jaxod.models.profile import TERMS

@@ -12,7 +12,6 @@ import pandas as pd
 
 import jaxod
 
-FORMAT = 1
 _SUFFIXES = (".csv", ".jsonl", ".ndjson", ".parquet", ".tsv", ".xlsx")
 _GRAPH_SUFFIXES = (".edgelist", ".gexf", ".gml", ".graphml", ".json")
 _NOT_LOGS = ("agents", "edges", "journal", "opinions", "runs", "scores", "stances")
@@ -103,19 +102,9 @@ _BESIDE = {"edges": _read_edges, "runs": _read_runs, "stances": _read_stances}
 
 def read_meta(folder: Path) -> dict[str, Any]:
     """A folder's meta.json, or nothing."""
-    file = folder / "meta.json"
-    if not file.exists():
-        return {}
-    try:
-        meta = json.loads(file.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise jaxod.InputError(f"Cannot read {file}: {error}. Mend it, or delete it.") from None
-    if not isinstance(meta, dict) or not isinstance(meta.get("scoring", {}), dict):
-        raise jaxod.InputError(f"{file} does not describe a jaxod dataset. Rename it.")
-    if meta.get("format", FORMAT) != FORMAT:
-        raise jaxod.InputError(
-            f"{file} has format {meta['format']!r}, and this jaxod reads {FORMAT}. Upgrade jaxod."
-        )
+    meta = jaxod.read_meta(folder)
+    if not isinstance(meta.get("scoring", {}), dict):
+        raise jaxod.InputError(f"{folder / 'meta.json'} is not a jaxod dataset's. Rename it.")
     return meta
 
 

@@ -1,3 +1,7 @@
+import copy
+import pickle
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -5,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from jaxod import Dataset, DataWarning, InputError, load
+from jaxod import Dataset, DataWarning, InputError, example, load
 
 pytestmark = pytest.mark.filterwarnings("error::jaxod.DataWarning")
 A = np.array([[0, 0, 0], [2, 0, 0], [0, 0.5, 1]])
@@ -64,6 +68,33 @@ def test_a_common_graph_is_held_once_and_the_input_is_copied():
     opinions += 1
     assert first.edges is second.edges
     assert not first.opinions.any()
+
+
+@pytest.mark.parametrize(
+    "again", [lambda d: d, copy.deepcopy, lambda d: pickle.loads(pickle.dumps(d))]
+)
+def test_nothing_in_a_dataset_can_be_edited(again):
+    run = again(load(example())).runs[0]
+    for array in (run.opinions, run.agents, run.edges.source, run.edges.weight):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = array[1]
+    for edit in ["p['score'] = 0", "p.score *= 2", "p.loc[0, 'score'] = 0", "p.iat[0, 0] = 9"]:
+        with pytest.raises(ValueError, match="read-only"):
+            exec(edit, {"p": run.posts})
+    mine = run.posts.copy()
+    mine.loc[0, "score"] = 7
+    assert run.posts.loc[0, "score"] != 7
+
+
+def test_a_callers_own_arrays_stay_theirs():
+    opinions, matrix = np.zeros((2, 3)), sparse.coo_array(A)
+    (run,) = Dataset.from_arrays(opinions, matrix).runs
+    changed = replace(run, opinions=np.broadcast_to(opinions, (2, 3)))  # a read-only view
+    opinions += 1
+    matrix.data *= 2
+    matrix.row[0] = 0
+    assert not changed.opinions.any()
+    assert (run.edges.weight.tolist(), run.edges.target[0]) == ([2, 0.5, 1], 1)
 
 
 @pytest.mark.parametrize("wrap", [lambda array: array, lambda array: array[None]])

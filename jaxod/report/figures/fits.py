@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from jaxod.analysis.comparison import Comparison, Group
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.fitting.result import Fit
 from jaxod.report.choices import Estimate, estimates, main_fit, name_of
 from jaxod.report.figures import canvas

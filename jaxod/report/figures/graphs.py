@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from jaxod.analysis.comparison import Comparison
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.data.run import Edges, Run
 from jaxod.fitting.result import Fit
 from jaxod.models.full import FullProfile

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from jaxod.analysis import forecast as forecasting
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.data.run import Run
 from jaxod.fitting.alignment import aligned
 from jaxod.fitting.result import Fit

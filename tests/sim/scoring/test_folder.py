@@ -107,8 +107,8 @@ def test_a_long_post_is_counted(talk):
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
-        ("meta.json", '{"format": 2}', "Upgrade jaxod"),
-        ("meta.json", "{", "Cannot read"),
+        ("meta.json", '{"format": 2}', "upgrade jaxod"),
+        ("meta.json", "{", "not valid JSON"),
         ("runs.csv", "run,statement\n007,It is so", "no statement for run 'r2'"),
         ("posts.jsonl", '{"agent": "a", "time": 0, "text": null}', "No post"),
         ("posts.jsonl", '{"agent": "a", "time": null, "text": "1"}', "row 1: time is empty"),

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxod.data.joins import match_runs, run_keys
-from jaxod.data.names import read_names, warn_of_twins
-from jaxod.data.panel import Panel
-from jaxod.data.problems import InputError, quote, some, warn
-from jaxod.data.tables import Table
+from jaxod.data.errors import InputError, quote, some, warn
+from jaxod.files.joins import match_runs, run_keys
+from jaxod.files.names import read_names, warn_of_twins
+from jaxod.files.opinions import OpinionPanel
+from jaxod.files.tables import InputTable
 
 SPLITS = ("train", "test", "")
 
 
-def read_labels(table: Table, panel: Panel) -> pd.DataFrame:
+def read_labels(table: InputTable, panel: OpinionPanel) -> pd.DataFrame:
     """The opinions' labels, and those of the runs table, which are "" for a run that it omits."""
     keys = run_keys(table, panel)
     name = (keys or ["run"])[-1]
@@ -42,7 +42,7 @@ def read_labels(table: Table, panel: Panel) -> pd.DataFrame:
     return labels
 
 
-def read_splits(panel: Panel) -> list[Any]:
+def read_splits(panel: OpinionPanel) -> list[Any]:
     splits = [split.lower() for split in panel.labels.get("split", [""] * len(panel.runs))]
     for name, split in zip(panel.runs, splits, strict=True):
         if split not in SPLITS:
@@ -53,7 +53,9 @@ def read_splits(panel: Panel) -> list[Any]:
     return [split or "train" for split in splits]
 
 
-def read_kinds(table: Table, panel: Panel, agent_column: str) -> tuple[list[Any], tuple[str, ...]]:
+def read_kinds(
+    table: InputTable, panel: OpinionPanel, agent_column: str
+) -> tuple[list[Any], tuple[str, ...]]:
     """For each run, its agents' positions among the kinds; and the kinds."""
     column = agent_column if agent_column in table else "agent"
     row, run = match_runs(table, run_keys(table, panel), panel)

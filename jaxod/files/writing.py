@@ -12,7 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

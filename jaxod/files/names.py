@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from jaxod.data.problems import some, warn
-from jaxod.data.tables import Table
+from jaxod.data.errors import some, warn
+from jaxod.files.tables import InputTable
 
 DIGITS = 20
 
@@ -27,7 +27,7 @@ def in_natural_order(codes: np.ndarray, names: pd.Index) -> tuple[np.ndarray, pd
     return np.argsort(order).astype(np.int32)[codes], names[order]
 
 
-def read_names(table: Table, *columns: str) -> tuple[np.ndarray, pd.Index]:
+def read_names(table: InputTable, *columns: str) -> tuple[np.ndarray, pd.Index]:
     """Each row's position among the sorted names. Several columns are joined with a slash."""
     codes, names = _distinct(table, columns[0])
     for column in columns[1:]:
@@ -40,7 +40,7 @@ def read_names(table: Table, *columns: str) -> tuple[np.ndarray, pd.Index]:
     return in_natural_order(codes, names)
 
 
-def _distinct(table: Table, column: str) -> tuple[np.ndarray, pd.Index]:
+def _distinct(table: InputTable, column: str) -> tuple[np.ndarray, pd.Index]:
     codes, names = table.names(column)
     warn_of_twins(names, table.source, column)
     return codes, names

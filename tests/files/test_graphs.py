@@ -93,6 +93,12 @@ def test_repeats_add_and_zeros_go(write, trio, ties, options, expected):
     assert found == {tuple(ends): weight for ends, weight in expected.items()}
 
 
+def test_huge_repeats_keep_their_ratio(write, trio, ties):
+    edges = write("e.csv", "source,target,weight|a,c,1e308|a,c,1e308|b,c,1e308")
+    found = ties(load(trio, edges=edges).runs[0])
+    assert found["a", "c"] / found["b", "c"] == 2
+
+
 def test_other_column_names(write, trio, ties):
     edges = write("e.csv", "Follower,Followed,Likes|b,a,4")
     data = load(trio, edges=edges, edge_columns="followed,follower,likes")

@@ -11,29 +11,30 @@ import pandas as pd
 
 from jaxod.data.adjacency import NO_EDGES, is_graph
 from jaxod.data.dataset import Dataset
-from jaxod.data.edges import read_edges
-from jaxod.data.graphs import graph_table, with_roles
-from jaxod.data.labels import read_kinds, read_labels, read_splits
-from jaxod.data.options import Options
-from jaxod.data.panel import Panel, read_panel
-from jaxod.data.posts import read_posts
-from jaxod.data.problems import InputError
+from jaxod.data.errors import InputError
 from jaxod.data.run import Run
-from jaxod.data.tables import Table
+from jaxod.files.edges import read_edges
+from jaxod.files.graphs import graph_table, with_roles
+from jaxod.files.labels import read_kinds, read_labels, read_splits
+from jaxod.files.opinions import OpinionPanel, read_panel
+from jaxod.files.options import Options
+from jaxod.files.posts import read_posts
+from jaxod.files.tables import InputTable
 
 
-def from_frames(opinions: Any, edges: Any, options: Options, **frames: Any) -> Dataset:
+def from_frames(opinions: Any, edges: Any, frames: Mapping[str, Any], **given: Any) -> Dataset:
     """See `Dataset.from_frames`."""
+    options = Options(**given)
     tables = {
-        name: Table.from_frame(frame, f"The {name} table", options)
+        name: InputTable.from_frame(frame, f"The {name} table", options)
         for name, frame in frames.items()
         if frame is not None
     }
-    table = Table.from_frame(opinions, "The opinions table", options)
+    table = InputTable.from_frame(opinions, "The opinions table", options)
     return assemble(lambda: table, lambda _: _edge_table(edges, options), options, **tables)
 
 
-def _edge_table(edges: Any, options: Options) -> Table | None:
+def _edge_table(edges: Any, options: Options) -> InputTable | None:
     if edges is None:
         return None
     if isinstance(edges, Mapping):
@@ -43,10 +44,10 @@ def _edge_table(edges: Any, options: Options) -> Table | None:
             return None
         if any("weight" in part for part in parts):
             parts = [part if "weight" in part else part.assign(weight=1.0) for part in parts]
-        return Table(pd.concat(parts), "The graphs", options, unit="edge")
+        return InputTable(pd.concat(parts), "The graphs", options, unit="edge")
     if is_graph(edges):
         return graph_table(edges, "The graph", options)
-    return with_roles(Table.from_frame(edges, "The edges table", options), options)
+    return with_roles(InputTable.from_frame(edges, "The edges table", options), options)
 
 
 def _run_name(key: Any) -> str:
@@ -54,12 +55,12 @@ def _run_name(key: Any) -> str:
 
 
 def assemble(
-    opinions: Callable[[], Table],
-    edges: Callable[[Panel], Table | None],
+    opinions: Callable[[], InputTable],
+    edges: Callable[[OpinionPanel], InputTable | None],
     options: Options,
-    runs: Table | None = None,
-    agents: Table | None = None,
-    posts: Table | None = None,
+    runs: InputTable | None = None,
+    agents: InputTable | None = None,
+    posts: InputTable | None = None,
 ) -> Dataset:
     """Join the tables. The two large ones are fetched in turn, so only one is ever in memory."""
     panel = read_panel(opinions(), options)

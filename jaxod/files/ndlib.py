@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import pandas as pd
 
-from jaxod.data.panel import MAX_OPINIONS
-from jaxod.data.problems import InputError, some
-from jaxod.data.tables import Table
+from jaxod.data.errors import InputError, some
+from jaxod.files.opinions import MAX_OPINIONS
+from jaxod.files.tables import InputTable
 
 
-def holds_iterations(table: Table) -> bool:
+def holds_iterations(table: InputTable) -> bool:
     if "iteration" not in table or "status" not in table or not len(table):
         return False
     return all(isinstance(status, dict) for status in table["status"])
 
 
-def as_opinions(table: Table) -> Table:
+def as_opinions(table: InputTable) -> InputTable:
     """A row for each opinion. A node that a later `status` leaves out has not changed."""
     steps = table.numbers("iteration").sort_values()
     statuses = table["status"][steps.index]

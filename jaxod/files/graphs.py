@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from jaxod.data.cells import as_text
-from jaxod.data.matrices import matrix_edges
-from jaxod.data.names import naturally_sorted
-from jaxod.data.opening import MAX_CSV_BYTES, opening, read_json
-from jaxod.data.options import Options
-from jaxod.data.problems import InputError, quote, some, warn
-from jaxod.data.tables import Table
+from jaxod.data.errors import InputError, quote, some, warn
+from jaxod.files.access import MAX_CSV_BYTES, opening, read_json
+from jaxod.files.cells import as_text
+from jaxod.files.matrices import matrix_edges
+from jaxod.files.names import naturally_sorted
+from jaxod.files.options import Options
+from jaxod.files.tables import InputTable
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -60,7 +60,7 @@ def read_graph(
     return graph
 
 
-def warn_of_unused(table: Table, *used: str) -> None:
+def warn_of_unused(table: InputTable, *used: str) -> None:
     if unused := [name for name in table.named if name not in (*ROLES, "run", *used, *DECORATIONS)]:
         warn(
             f"{table.source}: {some(unused)} is not used. Weights, runs and steps go in columns "
@@ -68,7 +68,7 @@ def warn_of_unused(table: Table, *used: str) -> None:
         )
 
 
-def weights(table: Table) -> np.ndarray:
+def weights(table: InputTable) -> np.ndarray:
     if "weight" not in table:
         return np.ones(len(table))
     weight = table.numbers("weight").to_numpy()
@@ -90,7 +90,11 @@ def tidy_edges(
     if options.reverse_edges:
         source, target = target, source
     keys = (np.asarray(layer, np.int64) * agents + target) * agents + source
-    keys, weight = _merge(keys, weight, np.add)
+    with np.errstate(over="ignore"):
+        merged = _merge(keys, weight, np.add)
+    if np.isinf(merged[1]).any():  # only the ratios of weights count
+        merged = _merge(keys, np.ldexp(weight, -len(weight).bit_length()), np.add)
+    keys, weight = merged
     if options.undirected:
         back = keys + (keys % agents - keys // agents % agents) * (agents - 1)
         keys, weight = _merge(np.r_[keys, back], np.r_[weight, weight], np.maximum)
@@ -108,7 +112,7 @@ def _merge(keys: np.ndarray, weight: np.ndarray, how: np.ufunc) -> tuple[np.ndar
 
 def read_edge_table(
     path: Path, options: Options, agents: pd.Index | None = None
-) -> tuple[Table, Sequence[str]]:
+) -> tuple[InputTable, Sequence[str]]:
     """A file's edges, and its nodes if it lists them. `agents` name the rows of a bare matrix."""
     suffix = path.suffix.lower()
     if suffix in (".edgelist", ".edges"):
@@ -118,14 +122,14 @@ def read_edge_table(
         graph = _parse_graph(path, data, options.encoding)
         return graph_table(graph, str(path), options), list(as_text(pd.Series(list(graph))))
     named = options.columns("edge_columns") if options.edge_columns else ROLES[:2]
-    table = Table.read(path, options, named)
+    table = InputTable.read(path, options, named)
     listed = options.edge_columns or "source" in table or "target" in table
     if not listed and (matrix := matrix_edges(table, options, agents)):
         return matrix
     return with_roles(table, options), []
 
 
-def with_roles(table: Table, options: Options) -> Table:
+def with_roles(table: InputTable, options: Options) -> InputTable:
     """The table, with the columns of `--edge-columns` under their usual names."""
     named = options.columns("edge_columns") if options.edge_columns else ROLES[:2]
     if len(set(named)) != len(named) or len(named) not in (2, 3):
@@ -142,7 +146,7 @@ def with_roles(table: Table, options: Options) -> Table:
     return replace(table, cells=pd.DataFrame(cells, copy=False))
 
 
-def graph_table(graph: nx.Graph, source: str, options: Options) -> Table:
+def graph_table(graph: nx.Graph, source: str, options: Options) -> InputTable:
     """The edges of a networkx graph, an undirected one's in both directions."""
     name = (options.columns("edge_columns")[2:] or ["weight"])[0]
     default = graph.graph.get("edge_default", {}).get(name, 1)
@@ -155,7 +159,7 @@ def graph_table(graph: nx.Graph, source: str, options: Options) -> Table:
             rows.append(row | {"source": v, "target": u})
     cells = pd.DataFrame(rows, columns=None if rows else ROLES, dtype=object)
     cells.index = [f"{quote(row['source'])} → {quote(row['target'])}" for row in rows]
-    return Table(cells, source, options, unit="edge")
+    return InputTable(cells, source, options, unit="edge")
 
 
 def _parse_graph(path: Path, data: Any, encoding: str) -> nx.Graph:
@@ -187,7 +191,7 @@ def _parse_graph(path: Path, data: Any, encoding: str) -> nx.Graph:
     return graph
 
 
-def _headless(path: Path, options: Options) -> Table:
+def _headless(path: Path, options: Options) -> InputTable:
     """Lines of `source target weight`, as networkx, igraph and SNAP write them."""
     with opening(path, options.encoding, MAX_CSV_BYTES) as codec:
         lines = pd.Series(path.read_text(codec).split("\n"), dtype=str).str.strip()
@@ -196,4 +200,4 @@ def _headless(path: Path, options: Options) -> Table:
     cells = lines.str.extract(r"^(?P<source>[^\s,]*)[\s,]*(?P<target>[^\s,]*)[\s,]*(?P<weight>.*)")
     weight = cells["weight"].str.replace(r"^\{.*'weight': ([^,}]+).*", r"\1", regex=True)
     cells["weight"] = weight.str.replace(r"^\{.*|^$", "1", regex=True)
-    return Table(cells, str(path), options, unit="line")
+    return InputTable(cells, str(path), options, unit="line")

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
-from jaxod.data.problems import InputError, quote
+from jaxod.data.errors import InputError, quote
 
 MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat", "."]
 NUMBER = {

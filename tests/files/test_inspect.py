@@ -10,17 +10,11 @@ from jaxod.cli import main
 def inspect(write):
     opinions = write("o.csv", "ID;w1;w2|[red]a;1;2|b;99;4|c;3;3")
     edges = write("e.csv", "source,target|b,[red]a|c,[red]a|c,c")
-    flags = [
-        "--agent=id",
-        "--opinion=w1,w2",
-        "--scale",
-        "1",
-        "5",
-        "--missing=99",
-        "--reverse-edges",
-    ]
-    arguments = ["inspect", str(opinions), "--edges", str(edges), *flags]
-    return lambda *more: CliRunner().invoke(main, [*arguments, *more], env={"COLUMNS": "200"})
+    flags = ["--agent=id", "--opinion=w1,w2", "--missing=99", "--reverse-edges"]
+    arguments = ["inspect", str(opinions), "--edges", str(edges), *flags, "--scale", "1"]
+    return lambda *more, top="5": CliRunner().invoke(
+        main, [*arguments, top, *more], env={"COLUMNS": "200"}
+    )
 
 
 def test_the_figures(inspect):
@@ -37,7 +31,7 @@ def test_the_example_shows_the_direction_and_names_stay_text(inspect):
 
 
 def test_bad_input_is_one_message(inspect):
-    result = inspect("--scale", "1", "3")
+    result = inspect(top="3")
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert "row 3: w2 '4' is outside the scale 1 to 3" in result.stderr
 

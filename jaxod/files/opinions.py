@@ -8,18 +8,19 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
-from jaxod.data.layout import Layout, read_layout
-from jaxod.data.options import Options
-from jaxod.data.problems import InputError, quote, warn
+from jaxod.data.errors import InputError, quote, warn
+from jaxod.data.run import sealed
 from jaxod.data.scales import Refusal, checked_scale, rescale, within_range
-from jaxod.data.steps import Steps
-from jaxod.data.tables import Table
+from jaxod.files.layout import CellLayout, read_layout
+from jaxod.files.options import Options
+from jaxod.files.steps import Steps
+from jaxod.files.tables import InputTable
 
 MAX_OPINIONS = 200 * 10**6  # steps × agents, summed over runs; 8 bytes each
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class OpinionPanel:
     """Every run's opinions. `members` and `visits` are its positions in `agents` and `steps`."""
 
     source: str
@@ -34,7 +35,7 @@ class Panel:
     ranges: np.ndarray  # for each run, the two values that were mapped to −1 and 1
 
 
-def read_panel(table: Table, options: Options) -> Panel:
+def read_panel(table: InputTable, options: Options) -> OpinionPanel:
     """Spread a table's opinions over [step, agent] for each run, mapped onto [−1, 1]."""
     layout = read_layout(table, options)
     run, count = layout.run, len(layout.runs)
@@ -59,10 +60,10 @@ def read_panel(table: Table, options: Options) -> Panel:
     _require_one_each(cell, starts[-1], layout, table)
     flat = np.full(starts[-1], np.nan)
     flat[cell] = values
-    runs = zip(np.split(flat, starts[1:-1]), widths, strict=True)
+    runs = zip(np.split(sealed(flat), starts[1:-1]), widths, strict=True)
     opinions = [part.reshape(-1, width) for part, width in runs]
     layout.steps.check_gaps(visits, table.source)
-    return Panel(
+    return OpinionPanel(
         source=table.source,
         runs=layout.runs,
         run_columns=layout.run_columns,
@@ -76,7 +77,7 @@ def read_panel(table: Table, options: Options) -> Panel:
     )
 
 
-def _require_one_each(cell: np.ndarray, size: int, layout: Layout, table: Table) -> None:
+def _require_one_each(cell: np.ndarray, size: int, layout: CellLayout, table: InputTable) -> None:
     filled = np.zeros(size, bool)
     filled[cell] = True
     if np.count_nonzero(filled) == cell.size:
@@ -128,7 +129,7 @@ def _mapped(
     return mapped, np.tile(scale, (runs, 1))
 
 
-def _run_labels(table: Table, columns: list[str], run: np.ndarray, runs: int) -> pd.DataFrame:
+def _run_labels(table: InputTable, columns: list[str], run: np.ndarray, runs: int) -> pd.DataFrame:
     """The columns that hold one value throughout each run."""
     a_row = np.zeros(runs, int)
     a_row[run] = np.arange(len(run))

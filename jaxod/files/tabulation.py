@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.problems import InputError, some
+from jaxod.data.errors import InputError, some
 from jaxod.data.run import Run
-from jaxod.data.writing import write_folder
+from jaxod.files.writing import write_folder
 
 
 def to_frames(data: Dataset) -> dict[str, pd.DataFrame]:

@@ -17,8 +17,8 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from jaxod.data.cells import as_text
-from jaxod.data.opening import (
+from jaxod.data.errors import InputError, quote, some
+from jaxod.files.access import (
     MAX_CSV_BYTES,
     MAX_EXCEL_BYTES,
     MAX_PARQUET_ROWS,
@@ -26,8 +26,8 @@ from jaxod.data.opening import (
     parse_json,
     read_json,
 )
-from jaxod.data.problems import InputError, quote, some
-from jaxod.data.writing import FORMULA
+from jaxod.files.cells import as_text
+from jaxod.files.writing import FORMULA
 
 HEAD = 50  # the header is looked for in this many rows
 SEPARATORS = "\t;|,"  # the comma, which numbers and text also hold, loses a tie

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from jaxod.data.cells import as_text, holds_dates
-from jaxod.data.names import in_natural_order
-from jaxod.data.problems import InputError, quote, some, warn
-from jaxod.data.tables import Table
+from jaxod.data.errors import InputError, quote, some, warn
+from jaxod.files.cells import as_text, holds_dates
+from jaxod.files.names import in_natural_order
+from jaxod.files.tables import InputTable
 
 NUMERAL = r"[0-9]+(?:\.[0-9]+)?"
 EVEN = 1.12  # the widest gap over the narrowest; months, at 31/28, count as even
@@ -32,7 +32,7 @@ class Steps:
         rising = times is not None and (np.diff(times) > 0).all()
         return cls(index, np.asarray(times) if rising else np.full(len(index), np.nan))
 
-    def locate(self, table: Table, column: str) -> np.ndarray:
+    def locate(self, table: InputTable, column: str) -> np.ndarray:
         """The position of each row's step; −1 for one after the last, which no move uses."""
         codes, names, firsts = _distinct(table, column)
         later = np.zeros(len(names), bool)
@@ -64,7 +64,7 @@ class Steps:
             )
 
 
-def read_steps(table: Table, column: str, order: Sequence[str]) -> tuple[np.ndarray, Steps]:
+def read_steps(table: InputTable, column: str, order: Sequence[str]) -> tuple[np.ndarray, Steps]:
     """Each row's position among the steps: numbers, dates, labels such as iter2, or `order`."""
     codes, names, firsts = _distinct(table, column)
     if not order and getattr(table[column].dtype, "ordered", False):  # a factor, in R's terms
@@ -100,7 +100,7 @@ def read_steps(table: Table, column: str, order: Sequence[str]) -> tuple[np.ndar
     return codes, Steps.named(list(names))
 
 
-def _distinct(table: Table, column: str) -> tuple[np.ndarray, pd.Index, Table]:
+def _distinct(table: InputTable, column: str) -> tuple[np.ndarray, pd.Index, InputTable]:
     """Each row's label, the labels, and the first row that has each."""
     codes, names = table.names(column)
     firsts = np.searchsorted(np.maximum.accumulate(codes), np.arange(len(names)))

@@ -8,17 +8,17 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from jaxod.data.names import in_natural_order, naturally_sorted, read_names
-from jaxod.data.options import Options, listed
-from jaxod.data.problems import InputError, quote, some
-from jaxod.data.steps import Steps, read_steps
-from jaxod.data.tables import Table
+from jaxod.data.errors import InputError, quote, some
+from jaxod.files.names import in_natural_order, naturally_sorted, read_names
+from jaxod.files.options import Options, listed
+from jaxod.files.steps import Steps, read_steps
+from jaxod.files.tables import InputTable
 
 TOTALS = ("total", "totals", "grand total", "sum", "mean", "average", "median")
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class CellLayout:
     """Positions in `runs`, `agents` and `steps`, for the cells [row, opinion column].
 
     `run` is [row]. `agent` and `step` are [row, 1], or [1, column] where they head the columns.
@@ -35,7 +35,7 @@ class Layout:
     step: np.ndarray
 
 
-def read_layout(table: Table, options: Options) -> Layout:
+def read_layout(table: InputTable, options: Options) -> CellLayout:
     """Read a row for each opinion; or a column for each step; or a column for each agent."""
     agent_column, step_column = options.column("agent"), options.column("step")
     run_columns = options.columns("run") if options.run or "run" in table else []
@@ -75,7 +75,7 @@ def read_layout(table: Table, options: Options) -> Layout:
                 "List the rounds, first to last, as in --opinion before,after."
             )
     used = [*columns, agent_column, step_column, *["run"] * (run_columns == ["run"])]
-    return Layout(
+    return CellLayout(
         run_columns=run_columns,
         opinion_columns=columns,
         label_columns=[name for name in table.named if run_columns and name not in used],
@@ -88,7 +88,7 @@ def read_layout(table: Table, options: Options) -> Layout:
     )
 
 
-def _opinion_columns(table: Table, options: Options, taken: list[str]) -> list[str]:
+def _opinion_columns(table: InputTable, options: Options, taken: list[str]) -> list[str]:
     columns: list[str] = []
     free = [name for name in table.named if name not in taken]
     for name in options.columns("opinion"):

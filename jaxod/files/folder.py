@@ -8,25 +8,25 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from jaxod.data import ndlib
 from jaxod.data.dataset import Dataset
-from jaxod.data.formats import EXCEL, JSON_LINES
-from jaxod.data.frames import assemble
-from jaxod.data.graphs import GRAPH_SUFFIXES, read_edge_table
-from jaxod.data.opening import opening, read_json
-from jaxod.data.options import Options
-from jaxod.data.panel import Panel
-from jaxod.data.problems import InputError, quote, some
+from jaxod.data.errors import InputError, quote, some
 from jaxod.data.scales import checked_scale
-from jaxod.data.tables import Spelling, Table
-from jaxod.data.writing import FORMAT
+from jaxod.files import ndlib
+from jaxod.files.access import opening, read_json
+from jaxod.files.assembly import assemble
+from jaxod.files.formats import EXCEL, JSON_LINES
+from jaxod.files.graphs import GRAPH_SUFFIXES, read_edge_table
+from jaxod.files.opinions import OpinionPanel
+from jaxod.files.options import Options
+from jaxod.files.tables import InputTable, Spelling
+from jaxod.files.writing import FORMAT
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".json", *JSON_LINES, *EXCEL, *GRAPH_SUFFIXES)
 
 
 def example() -> Path:
     """The folder of the dataset that comes with jaxod, for `load`."""
-    return Path(__file__).parent / "bundled"
+    return Path(__file__).parents[1] / "data" / "bundled"
 
 
 def load(
@@ -65,7 +65,7 @@ def load(
     if not path.exists():
         raise InputError(f"There is no {path}. Give a dataset folder, or a table of opinions.")
     if path.is_dir():
-        meta = _read_meta(path / "meta.json")
+        meta = read_meta(path)
         files = _find_files(path, ["opinions", "runs", "agents", "posts"] + ["edges"] * (not edges))
     if edges:
         files["edges"] = Path(edges)
@@ -73,24 +73,26 @@ def load(
     reading = Options(scale=scale, **options)
     reading = replace(reading, step_order=reading.step_order or saved.get("step_order"))
 
-    def read_opinions() -> Table:
+    def read_opinions() -> InputTable:
         expected = [
             c for role in ("run", "agent", "step", "opinion") for c in reading.columns(role)
         ]
-        table = Table.read(files["opinions"], reading, expected)
+        table = InputTable.read(files["opinions"], reading, expected)
         return ndlib.as_opinions(table) if ndlib.holds_iterations(table) else table
 
-    def read_graphs(panel: Panel) -> Table | None:
+    def read_graphs(panel: OpinionPanel) -> InputTable | None:
         if "edges" not in files:
             return None
         return read_edge_table(files["edges"], reading, panel.agents)[0]
 
     others = {"runs": ["run", "split", *reading.columns("run")], "agents": ["kind"]}
     tables = {
-        name: Table.read(files[name], reading, others[name]) for name in others if name in files
+        name: InputTable.read(files[name], reading, others[name])
+        for name in others
+        if name in files
     }
     if "posts" in files and files["posts"].stat().st_size:
-        posts = Table.read(files["posts"], Spelling())
+        posts = InputTable.read(files["posts"], Spelling())
         if "post" in posts and "score" in posts:  # otherwise it is a log that awaits scoring
             tables["posts"] = posts
     data = replace(assemble(read_opinions, read_graphs, reading, **tables), meta=meta)
@@ -122,7 +124,9 @@ def _find_files(folder: Path, names: list[str]) -> dict[str, Path]:
     )
 
 
-def _read_meta(path: Path) -> dict[str, Any]:
+def read_meta(folder: str | PathLike[str]) -> dict[str, Any]:
+    """A dataset folder's meta.json, empty if it has none. A newer format is refused."""
+    path = Path(folder) / "meta.json"
     meta = read_json(path) if path.exists() else {}
     if not isinstance(meta, dict) or not isinstance(meta.get("saved", {}), dict):
         raise InputError(f'{path} should hold one object, such as {{"format": {FORMAT}}}.')

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from jaxod import InputError, read_table, write_folder
-from jaxod.data.writing import replacing, write_table
+from jaxod.files.writing import replacing, write_table
 
 
 def test_a_failure_leaves_the_old_file_and_nothing_else(write):

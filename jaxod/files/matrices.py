@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from jaxod.data.cells import as_text
-from jaxod.data.options import Options
-from jaxod.data.problems import InputError, quote, some, warn
-from jaxod.data.tables import Table
+from jaxod.data.errors import InputError, quote, some, warn
+from jaxod.files.cells import as_text
+from jaxod.files.options import Options
+from jaxod.files.tables import InputTable
 
 
 def matrix_edges(
-    table: Table, options: Options, agents: pd.Index | None
-) -> tuple[Table, list[str]] | None:
+    table: InputTable, options: Options, agents: pd.Index | None
+) -> tuple[InputTable, list[str]] | None:
     """The edges and the nodes of a square table; None if it is not one.
 
     Names may head both its rows and its columns, its columns alone, or neither.

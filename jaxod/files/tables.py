@@ -13,9 +13,9 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from jaxod.data.cells import CellError, as_numbers, as_text, as_timestamps, holds_dates
-from jaxod.data.formats import column_key, read_cells
-from jaxod.data.problems import InputError, quote, some
+from jaxod.data.errors import InputError, quote, some
+from jaxod.files.cells import CellError, as_numbers, as_text, as_timestamps, holds_dates
+from jaxod.files.formats import column_key, read_cells
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Spelling:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class InputTable:
     """Cells under their headers as typed, indexed by row number, and where they came from."""
 
     cells: pd.DataFrame
@@ -42,12 +42,12 @@ class Table:
     unit: str = "row"  # what the index counts
 
     @classmethod
-    def read(cls, path: Path, spelling: Spelling, expected: Iterable[str] = ()) -> Table:
+    def read(cls, path: Path, spelling: Spelling, expected: Iterable[str] = ()) -> InputTable:
         cells, separator = read_cells(path, spelling.encoding, set(map(column_key, expected)))
         return cls(_without_empty_rows(cells), str(path), spelling, separator)
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, source: str, spelling: Spelling) -> Table:
+    def from_frame(cls, frame: pd.DataFrame, source: str, spelling: Spelling) -> InputTable:
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"{source} should be a pandas DataFrame, not {type(frame).__name__}.")
         levels = [name for name in frame.index.names if name is not None and name not in frame]
@@ -76,7 +76,7 @@ class Table:
             raise InputError(f"{self.source} has two columns called {quote(column)}. Rename one.")
         return self.cells.iloc[:, self.columns.index(column)]
 
-    def rows(self, positions: Any) -> Table:
+    def rows(self, positions: Any) -> InputTable:
         return replace(self, cells=self.cells.iloc[positions])
 
     def require(self, *columns: str, remedy: str = "Add it, or rename the one meant.") -> None:
@@ -171,7 +171,7 @@ def read_table(
         >>> read_table("log.csv", required=["agent", "time", "text"], times=["time"])
     """
     spelling = Spelling(encoding, decimal, dayfirst)
-    table = Table.read(Path(path), spelling, [*required, *numbers, *times])
+    table = InputTable.read(Path(path), spelling, [*required, *numbers, *times])
     table.require(*map(column_key, required))
     if not len(table):
         raise InputError(f"{path} has no rows. Save or export it again.")

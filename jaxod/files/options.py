@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jaxod.data.formats import column_key
-from jaxod.data.problems import InputError
-from jaxod.data.tables import Spelling
+from jaxod.data.errors import InputError
+from jaxod.files.formats import column_key
+from jaxod.files.tables import Spelling
 
 Names = str | Sequence[str] | None
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from jaxod.data.panel import Panel
-from jaxod.data.tables import Table
+from jaxod.files.opinions import OpinionPanel
+from jaxod.files.tables import InputTable
 
 
-def run_keys(table: Table, panel: Panel, labels: Iterable[str] = ()) -> list[str]:
+def run_keys(table: InputTable, panel: OpinionPanel, labels: Iterable[str] = ()) -> list[str]:
     """The table's columns that name runs; failing those, any of `labels`. None: all runs."""
     named = [column for column in panel.run_columns if column in table]
     if "run" not in table or "run" in named or (named and named == panel.run_columns):
@@ -23,7 +23,9 @@ def run_keys(table: Table, panel: Panel, labels: Iterable[str] = ()) -> list[str
     return []
 
 
-def match_runs(table: Table, keys: list[str], panel: Panel) -> tuple[np.ndarray, np.ndarray]:
+def match_runs(
+    table: InputTable, keys: list[str], panel: OpinionPanel
+) -> tuple[np.ndarray, np.ndarray]:
     """Number the groups of runs that agree on `keys`: each row's group or −1, and each run's."""
     row, run = np.zeros(len(table), np.int64), np.zeros(len(panel.runs), np.int64)
     for key in keys:

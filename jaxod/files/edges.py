@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from jaxod.data.adjacency import NO_EDGES
-from jaxod.data.graphs import ROLES, tidy_edges, warn_of_unused, weights
-from jaxod.data.joins import match_runs, run_keys
-from jaxod.data.options import Options
-from jaxod.data.panel import Panel
-from jaxod.data.problems import InputError, some, warn
+from jaxod.data.errors import InputError, some, warn
 from jaxod.data.run import Edges
-from jaxod.data.tables import Table
+from jaxod.files.graphs import ROLES, tidy_edges, warn_of_unused, weights
+from jaxod.files.joins import match_runs, run_keys
+from jaxod.files.opinions import OpinionPanel
+from jaxod.files.options import Options
+from jaxod.files.tables import InputTable
 
 EXAMPLES = 1000  # rows searched for names to quote
 
 
-def read_edges(table: Table, panel: Panel, options: Options) -> list[Edges]:
+def read_edges(table: InputTable, panel: OpinionPanel, options: Options) -> list[Edges]:
     """Each run's edges. Runs with the same graph, agents and steps share one object."""
     if not len(table):
         warn(f"{table.source} has no edges, so every agent is alone.")
@@ -75,7 +75,11 @@ def read_edges(table: Table, panel: Panel, options: Options) -> list[Edges]:
 
 
 def _check_runs(
-    table: Table, keys: list[str], panel: Panel, graph: np.ndarray, graph_of_run: np.ndarray
+    table: InputTable,
+    keys: list[str],
+    panel: OpinionPanel,
+    graph: np.ndarray,
+    graph_of_run: np.ndarray,
 ) -> None:
     if not (unknown := graph < 0).any():
         return
@@ -89,8 +93,8 @@ def _check_runs(
 
 
 def _known_agents(
-    table: Table,
-    panel: Panel,
+    table: InputTable,
+    panel: OpinionPanel,
     graph: np.ndarray,
     graph_of_run: np.ndarray,
     ends: tuple[np.ndarray, np.ndarray],
@@ -120,7 +124,7 @@ def _known_agents(
     return in_a_run & ~unknown
 
 
-def _strangers(table: Table, unknown: np.ndarray, what: str, names: pd.Series) -> str:
+def _strangers(table: InputTable, unknown: np.ndarray, what: str, names: pd.Series) -> str:
     return (
         f"{table.source}: {unknown.sum():,} of {len(table):,} edges name {what}: "
         f"{some(names.unique())} (first in {table.unit} {names.index[0]})."

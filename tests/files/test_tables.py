@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from jaxod import InputError, read_table
-from jaxod.data import opening
+from jaxod.files import access
 
 EXPECTED = {"agent": ["007", "NA", "Zoë"], "my_score": [0.5, -1.25, 3.0]}
 
@@ -188,6 +188,6 @@ def test_excel_errors_and_rival_sheets_are_refused(tmp_path):
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with open(tmp_path / "t.csv", "wb") as file:
-        file.truncate(opening.MAX_CSV_BYTES + 1)
+        file.truncate(access.MAX_CSV_BYTES + 1)
     with pytest.raises(InputError, match="the limit for its format is 2,000 MB"):
         read(tmp_path / "t.csv")

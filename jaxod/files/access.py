@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from jaxod.data.problems import InputError, quote
+from jaxod.data.errors import InputError, quote
 
 MAX_CSV_BYTES = 2 * 10**9
 MAX_PARQUET_ROWS = 60 * 10**6
