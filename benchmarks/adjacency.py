@@ -13,8 +13,7 @@ from timing import require_same, study, timed
 
 import jaxod
 from jaxod.fitting.homophily import GRID
-from jaxod.fitting.reference import GAMMAS, cvxpy_sweep
-from jaxod.fitting.reference_moves import list_moves
+from jaxod.reference import GAMMAS, cvxpy_sweep, list_moves
 
 MODEL = "fj+homo+bias"
 

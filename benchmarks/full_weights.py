@@ -10,7 +10,7 @@ from timing import TRUTH, require_same, timed
 import jaxod
 from jaxod.analysis.rollouts import sample_rollouts
 from jaxod.fitting.full import fit_full
-from jaxod.fitting.reference_full import FullProblem
+from jaxod.reference import FullProblem
 
 MODEL = "fj+homo+bias"
 AGENTS, DEGREE, RUNS, STEPS = 30, 6, 29, 10

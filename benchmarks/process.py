@@ -16,7 +16,7 @@ import jaxod
 # It reads with jaxod's reader, which imports no JAX, and skips the held-out errors.
 PAPERS_STACK = """
 import sys, jaxod
-from jaxod.fitting.reference import GAMMAS, MODELS, cvxpy_sweep
+from jaxod.reference import GAMMAS, MODELS, cvxpy_sweep
 data = jaxod.load(sys.argv[1]).train
 sweeps = [cvxpy_sweep(data, m, GAMMAS if "homo" in m else [0]) for m in MODELS["adjacency"]]
 print([float(min(sweep)) for sweep in sweeps])

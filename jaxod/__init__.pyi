@@ -1,12 +1,12 @@
 from .analysis.comparing import compare as compare
 from .analysis.comparing import fit as fit
 from .analysis.comparing import fit_many as fit_many
-from .analysis.comparison import Comparison as Comparison
 from .analysis.forecast import predict as predict
 from .analysis.rollouts import rollout as rollout
 from .analysis.synthetic import generate as generate
 from .analysis.synthetic_posts import generate_posts as generate_posts
 from .cli.repeats import StrictCommands as StrictCommands
+from .data.alignment import aligned as aligned
 from .data.dataset import Dataset as Dataset
 from .data.errors import DataWarning as DataWarning
 from .data.errors import InputError as InputError
@@ -16,9 +16,6 @@ from .files.folder import read_meta as read_meta
 from .files.graphs import read_graph as read_graph
 from .files.tables import read_table as read_table
 from .files.writing import write_folder as write_folder
-from .fitting.alignment import aligned as aligned
-from .fitting.result import Fit as Fit
-from .fitting.storage import load_fits as load_fits
 from .models.confidence import BoundedConfidence as BoundedConfidence
 from .models.constraints import Interval as Interval
 from .models.constraints import Positive as Positive
@@ -32,3 +29,6 @@ from .models.profile import Profile as Profile
 from .report import figures as figures
 from .report import tables as tables
 from .report.page import write_report as write_report
+from .results.comparison import Comparison as Comparison
+from .results.fit import Fit as Fit
+from .results.loading import load_fits as load_fits

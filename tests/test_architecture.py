@@ -2,9 +2,9 @@
 
 import ast
 from collections import defaultdict
-from graphlib import TopologicalSorter
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 import jaxod
@@ -16,11 +16,15 @@ BELOW = {
     "files": {"data"},
     "solvers": set(),
     "models": {"data"},
-    "fitting": {"models", "solvers", "files", "data"},
-    "analysis": {"fitting", "models", "data"},
-    "report": {"analysis", "fitting", "models", "files", "data"},
-    "cli": {"report", "analysis", "fitting", "models", "files", "data"},
+    "results": {"models", "files", "data"},
+    "reference": {"results", "data"},
+    "fitting": {"results", "models", "solvers", "files", "data"},
+    "analysis": {"fitting", "results", "models", "data"},
+    "report": {"analysis", "results", "models", "files", "data"},
+    "cli": {"report", "analysis", "reference", "results", "models", "files", "data"},
 }
+
+STILL_REPEATED = {"Commands", "Layout", "Plan", "Problem", "Run", "Search"}
 
 
 def nodes(folder):
@@ -50,12 +54,33 @@ def test_a_layer_imports_only_those_below_it(layer):
             assert rest and rest[0] in {layer, *BELOW[layer]}, path
 
 
-@pytest.mark.parametrize("layer", ["data", "files"])
-def test_no_modules_import_each_other(layer):
-    uses = defaultdict(set)
-    for path, name in imports(f"jaxod/{layer}"):
-        uses[path] |= {"/".join(name) + ".py", "/".join(name[:-1]) + ".py"}
-    assert "jaxod/data/errors.py" in list(TopologicalSorter(uses).static_order())
+def test_the_reference_takes_only_data_and_the_type_of_a_fit():
+    used = {name[-1] for _, name in imports("jaxod/reference") if name[:2] == ["jaxod", "results"]}
+    assert used == {"Fit"}
+
+
+def test_no_modules_import_each_other():
+    files = {
+        path.relative_to(ROOT).as_posix()
+        for package in ("jaxod", "sim")
+        for path in (ROOT / package).rglob("*.py")
+    }
+    graph = nx.DiGraph()
+    for path, name in (*imports("jaxod"), *imports("sim")):
+        stems = ["/".join(name[:end]) for end in range(len(name), 0, -1)]
+        sources = [file for stem in stems for file in (f"{stem}.py", f"{stem}/__init__.py")]
+        graph.add_edges_from([(path, file) for file in sources if file in files][:1])
+    assert graph.has_edge("jaxod/results/comparison.py", "jaxod/results/passages.py")
+    assert next(nx.simple_cycles(graph), None) is None
+
+
+def test_no_two_classes_share_a_name():
+    homes = defaultdict(list)
+    for path, node in (*nodes("jaxod"), *nodes("sim")):
+        if isinstance(node, ast.ClassDef):
+            homes[node.name].append(path)
+    repeated = {name: paths for name, paths in homes.items() if len(paths) > 1}
+    assert {name: repeated[name] for name in repeated.keys() - STILL_REPEATED} == {}
 
 
 def test_fitting_needs_nothing_of_the_simulation():

@@ -8,11 +8,11 @@ from jaxtyping import Array, Float
 
 from jaxod.data.dataset import Dataset
 from jaxod.fitting.adjacency import fit_adjacency
-from jaxod.fitting.result import Fit
 from jaxod.models.dynamics import residuals
 from jaxod.models.model import Model
 from jaxod.models.packing import pack
 from jaxod.models.panel import Panel, Panels, per_run
+from jaxod.results.fit import Fit
 
 TERM_NAMES = {"share_neigh": "neighbours", "share_0": "first opinion", "share_b": "bias"}
 

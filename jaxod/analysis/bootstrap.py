@@ -5,19 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float
-from scipy.special import ndtr, stdtrit
 
 from jaxod.analysis.refits import is_standard, refit
 from jaxod.analysis.synthetic import replicate
 from jaxod.data.dataset import Dataset
 from jaxod.data.splits import clusters
 from jaxod.fitting.adjacency import resample_adjacency
-from jaxod.fitting.result import NEGLIGIBLE, Fit
 from jaxod.models.constraints import Interval, Simplex
 from jaxod.models.model import Model
-
-FEW = 8
-"""With fewer independent runs or clusters than this, resampling them shows too little spread."""
+from jaxod.models.profile import NEGLIGIBLE
+from jaxod.results.fit import Fit
+from jaxod.results.intervals import FEW, interval, tail
 
 Draws = dict[str, Float[np.ndarray, " resample"]]
 
@@ -45,24 +43,6 @@ def with_intervals(
         _with_draws(replace(fit, notes=(*fit.notes, *notes)), drawn, tail(units))
         for fit, drawn in zip(fits, draws, strict=True)
     ]
-
-
-def tail(units: int) -> float:
-    """The share to cut from each end of the draws, for 95% coverage.
-
-    The plain percentile interval is too narrow in small samples, as a normal interval is beside
-    Student's. This widens it by the same factor.
-    """
-    if units < FEW:
-        return 0.025
-    return float(ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, 0.025)))
-
-
-def interval(draws: Float[np.ndarray, " resample"], share: float) -> tuple[float, float]:
-    """A percentile interval. A draw that is NaN could be anything, so it counts at both ends."""
-    low = np.quantile(np.where(np.isnan(draws), -np.inf, draws), share, method="lower")
-    high = np.quantile(np.where(np.isnan(draws), np.inf, draws), 1 - share, method="higher")
-    return float(low), float(high)
 
 
 def _resampled(

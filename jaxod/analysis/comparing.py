@@ -8,16 +8,17 @@ from typing import Any
 import jax
 
 from jaxod.analysis.advice import advise
-from jaxod.analysis.comparison import Comparison, Group
 from jaxod.analysis.errors import baseline_errors, with_errors
 from jaxod.analysis.placebo import placebo_cautions, with_placebo
 from jaxod.data import splits
+from jaxod.data.alignment import aligned
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import DataWarning, InputError
-from jaxod.fitting.alignment import aligned
 from jaxod.fitting.methods import choose_models, fit_models
-from jaxod.fitting.result import Fit
 from jaxod.models.model import Model
+from jaxod.results.comparison import Comparison
+from jaxod.results.fit import Fit
+from jaxod.results.group import Group
 
 MOST_DRAWS = 100_000
 """The limit on resamples, shuffles and samples."""
@@ -84,6 +85,7 @@ def compare(
     groups = []
     for number, ((labels, part), fits) in enumerate(zip(parts, found, strict=True)):
         train, own_seed = part.train, seed + number  # groups must draw independently
+        fits = [replace(fit, from_step=from_step, cluster=cluster, seed=seed) for fit in fits]
         fits = [with_errors(replace(fit, group=labels), part, samples, own_seed) for fit in fits]
         lines = advise(train) if advice and method == "one-step" else []
         if bootstrap:

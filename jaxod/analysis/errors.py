@@ -10,9 +10,10 @@ from jaxtyping import Float
 from jaxod.analysis.forecast import band, trajectories
 from jaxod.analysis.rollouts import Trajectory
 from jaxod.data.dataset import Dataset
-from jaxod.fitting.result import ERRORS, Errors, Fit
 from jaxod.models.dynamics import squared_errors
 from jaxod.models.packing import pack
+from jaxod.results.fit import Fit
+from jaxod.results.held_out import ERRORS, Errors
 
 
 def with_errors(fit: Fit, data: Dataset, samples: int, seed: int) -> Fit:

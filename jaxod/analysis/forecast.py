@@ -10,13 +10,13 @@ import pandas as pd
 from jaxtyping import Array, Float
 
 from jaxod.analysis.rollouts import Trajectory, rollout, sample_rollouts
+from jaxod.data.alignment import aligned
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
-from jaxod.fitting.alignment import aligned
-from jaxod.fitting.result import Fit
 from jaxod.models.model import Model
 from jaxod.models.packing import pack, unpack
 from jaxod.models.panel import Panel
+from jaxod.results.fit import Fit
 
 MOST_NUMBERS = 2 * 10**8
 """The limit on samples × steps × agents, over all runs."""
@@ -62,7 +62,7 @@ def predict(
     steps = (max(len(run.steps) for run in data.runs) - 1 or 10) if steps is None else steps
     if steps < 1 or samples < 0:
         raise InputError("--steps must be 1 or more, and --samples 0 or more.")
-    data = _matched(fit, data)
+    data = matched(fit, data)
     paths = trajectories(fit, data, steps)
     noisy = trajectories(fit, data, steps, samples, seed) if samples else None
     with jax.enable_x64():
@@ -123,7 +123,7 @@ def band(samples: Float[np.ndarray, "sample ..."]) -> Float[np.ndarray, "2 ..."]
     return np.quantile(samples, [0.05, 0.95], axis=0)
 
 
-def _matched(fit: Fit, data: Dataset) -> Dataset:
+def matched(fit: Fit, data: Dataset) -> Dataset:
     """The data, with agents and kinds in the order that the fit's parameters have."""
     if fit.weights == "full":
         return aligned(data, fit.agents)

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from jaxod.analysis.refits import refit
+from jaxod.data.alignment import graph_numbers
 from jaxod.data.dataset import Dataset
-from jaxod.data.run import Edges, Run
-from jaxod.fitting.result import Fit
+from jaxod.data.run import Run
+from jaxod.results.fit import Fit
 
 TIE = 1e-9
 """A shuffled loss this near the real one counts as just as good."""
@@ -18,7 +18,7 @@ TIE = 1e-9
 def with_placebo(fits: Sequence[Fit], data: Dataset, shuffles: int, seed: int) -> list[Fit]:
     """The fits of `data`, each with the share of shuffled graphs that explain it as well."""
     rng = np.random.default_rng(seed)
-    graphs = _graph_numbers(data)
+    graphs = graph_numbers(data.runs)
     copies = (_shuffled(data, graphs, rng) for _ in range(shuffles))
     tested = []
     for fit, results in zip(fits, refit(fits, data, copies), strict=True):
@@ -30,7 +30,7 @@ def with_placebo(fits: Sequence[Fit], data: Dataset, shuffles: int, seed: int) -
 def placebo_cautions(data: Dataset, shuffles: int, seed: int) -> list[str]:
     """What stands between this test and a claim of influence, in these data."""
     rng = np.random.default_rng(seed)
-    graphs = _graph_numbers(data)
+    graphs = graph_numbers(data.runs)
 
     def gaps(values: list[np.ndarray]) -> tuple[float, np.ndarray]:
         """The mean distance across ties, as it is and under shuffles."""
@@ -67,18 +67,6 @@ def _distance(data: Dataset, values: Sequence[np.ndarray]) -> float:
         total += run.edges.weight[counted] @ gap[counted]
         mass += run.edges.weight[counted].sum()
     return total / mass if mass else 0.0
-
-
-def _graph_numbers(data: Dataset) -> list[int]:
-    """The same number for runs with the same ties. They were drawn once, so they shuffle as one."""
-
-    @cache
-    def ties(edges: Edges) -> bytes:
-        return np.unique(edges.source.astype(np.int64) << 32 | edges.target).tobytes()
-
-    numbers: dict[tuple[int, bytes], int] = {}
-    keys = [(len(run.agents), ties(run.edges)) for run in data.runs]
-    return [numbers.setdefault(key, len(numbers)) for key in keys]
 
 
 def _orders(data: Dataset, graphs: list[int], rng: np.random.Generator) -> list[np.ndarray]:

@@ -6,9 +6,9 @@ from itertools import islice
 from jaxod.data.dataset import Dataset
 from jaxod.fitting.adjacency import BATCH
 from jaxod.fitting.methods import fit_models
-from jaxod.fitting.result import Fit
 from jaxod.models.model import Model
 from jaxod.models.profile import TERMS
+from jaxod.results.fit import Fit
 
 
 def is_standard(fit: Fit) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,7 @@ def run_checks(comparison: Comparison, seed: int) -> list[Row]:
     from rich.console import Console
     from rich.progress import track
 
-    from jaxod.fitting.reference import check
+    from jaxod.reference import check
 
     console = Console(stderr=True)
     jobs = [(group.data.train, fit) for group in comparison.groups for fit in group.fits]
@@ -44,16 +45,21 @@ def show_checks(rows: Sequence[Row]) -> None:
     width = max(len(_name(row)) for row in rows)
     click.echo(f"\n{'train sse':{width}}  {'jaxod':>16}  {'CVXPY and SciPy':>16}")
     for row in rows:
-        verdict = "ok" if row["passed"] else "WORSE"
+        verdict = "ok" if row["passed"] else "WORSE" if "better" in row["fault"] else "WRONG"
         click.echo(
             f"{_name(row):{width}}  {row['ours']:16.10g}  {row['reference']:16.10g}  {verdict}"
         )
 
 
 def fail_if_worse(rows: Sequence[Row]) -> None:
-    """Exit with 1 where the reference found a lower loss."""
-    if worse := [_name(row) for row in rows if not row["passed"]]:
-        click.echo(f"Check failed: the reference fits better for {', '.join(worse)}.", err=True)
+    """Exit with 1 where the reference found a lower loss, or a fit is not what it claims."""
+    faults = defaultdict(list)
+    for row in rows:
+        if not row["passed"]:
+            faults[row["fault"]].append(_name(row))
+    for fault, names in faults.items():
+        click.echo(f"Check failed: {fault} for {', '.join(names)}.", err=True)
+    if faults:
         raise SystemExit(1)
 
 

@@ -62,6 +62,8 @@ def predict(
 
 
 def _choose(fits: Sequence[Fit], path: str, model: str | None, group: Sequence[str]) -> Fit:
+    from jaxod.results.fit import best
+
     def labels(fit: Fit) -> set[str]:
         return {*fit.group.values(), *(f"{name}={value}" for name, value in fit.group.items())}
 
@@ -74,4 +76,4 @@ def _choose(fits: Sequence[Fit], path: str, model: str | None, group: Sequence[s
     if not named:
         choices = dict.fromkeys(fit.model for fit in in_group)
         raise InputError(f"{path} has no fit of {model!r}. Choose from: {', '.join(choices)}.")
-    return min(named, key=lambda fit: round(fit.test.mean_integral if fit.test else fit.mse, 9))
+    return best(named)

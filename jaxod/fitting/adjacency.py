@@ -16,8 +16,8 @@ from jaxod.data.dataset import Dataset
 from jaxod.fitting import homophily
 from jaxod.fitting.corners import free_corners, to_profile, unidentified
 from jaxod.fitting.gram import LANES, GramPass
-from jaxod.fitting.result import Fit, GammaCurve
 from jaxod.models.profile import TERMS, Profile
+from jaxod.results.fit import Fit, GammaCurve
 from jaxod.solvers.simplex import SimplexSolver, solve_faces
 from jaxod.solvers.solution import Solution
 

@@ -7,8 +7,7 @@ the agent's own opinion, its neighbours', its first, +1 and −1.
 import numpy as np
 from jaxtyping import Bool, Float
 
-from jaxod.fitting.result import NEGLIGIBLE
-from jaxod.models.profile import LAMBDAS, TERMS, Profile
+from jaxod.models.profile import LAMBDAS, NEGLIGIBLE, TERMS, Profile
 
 CORNERS = (*LAMBDAS, "lambda_b")
 """The parameter that each corner's weight goes to."""

@@ -9,12 +9,11 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from jaxod.fitting.corners import CORNERS, free_corners, to_profile
-from jaxod.fitting.result import NEGLIGIBLE
 from jaxod.models.constraints import Interval, Simplex
 from jaxod.models.graph import Graph
 from jaxod.models.linearised import influence
 from jaxod.models.model import Model
-from jaxod.models.profile import GAMMA_LIMIT, TERMS, Profile, neighbour_pull
+from jaxod.models.profile import GAMMA_LIMIT, NEGLIGIBLE, TERMS, Profile, neighbour_pull
 
 NAMES = (*CORNERS, "gamma")
 """The parameter that each coordinate goes to."""

@@ -8,14 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from jaxod.data.alignment import aligned
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote, some
-from jaxod.fitting.alignment import aligned
 from jaxod.fitting.full_identification import unidentified
 from jaxod.fitting.full_problem import Observations, lay_out, observe
 from jaxod.fitting.full_starts import CONVEX_GAMMAS, RANDOM_STARTS, Start, free_terms, random_starts
-from jaxod.fitting.result import Fit, Restarts
 from jaxod.models.profile import GAMMA_LIMIT, TERMS
+from jaxod.results.fit import Fit, Restarts
 from jaxod.solvers.blocks import BlockSolver, Grams, Point, Problem
 from jaxod.solvers.blocks_descent import descend
 from jaxod.solvers.solution import Solution

@@ -6,9 +6,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from jaxod.fitting.full_problem import Layout
-from jaxod.fitting.result import NEGLIGIBLE
 from jaxod.models.full import FullProfile
-from jaxod.models.profile import TERMS
+from jaxod.models.profile import NEGLIGIBLE, TERMS
 from jaxod.solvers.blocks import Grams
 
 FLAT = 1e-10

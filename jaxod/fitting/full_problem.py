@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxod.data.alignment import require_within, support
 from jaxod.data.dataset import Dataset
-from jaxod.fitting.alignment import require_within, support
 from jaxod.fitting.full_starts import Start
 from jaxod.models.full import FullProfile
 from jaxod.models.packing import padded

@@ -13,11 +13,11 @@ from jaxod.fitting import family, latent
 from jaxod.fitting.adjacency import fit_adjacency
 from jaxod.fitting.posts import as_moves
 from jaxod.fitting.problem import Problem, pose
-from jaxod.fitting.result import Fit, Restarts
 from jaxod.fitting.vetting import require_step
 from jaxod.models.extras import EXTRAS
 from jaxod.models.model import Model
 from jaxod.models.profile import TERMS
+from jaxod.results.fit import Fit, Restarts
 from jaxod.solvers.descent import SLIGHT, Optimum, descend
 from jaxod.solvers.quadratic import Region
 

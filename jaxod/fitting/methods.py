@@ -9,10 +9,10 @@ import jax
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.fitting.adjacency import fit_adjacency
-from jaxod.fitting.result import Fit
 from jaxod.models.extras import EXTRAS
 from jaxod.models.model import Model
 from jaxod.models.profile import GAMMA_LIMIT, TERMS
+from jaxod.results.fit import Fit
 
 WEIGHTS = ("adjacency", "full")
 METHODS = ("one-step", "rollout", "latent", "posts")

@@ -12,9 +12,9 @@ from jaxod.fitting.coordinates import coordinates, scatter
 from jaxod.fitting.family import NAMES, CornerProfile, free_coordinates
 from jaxod.fitting.latent import NOISE_BOUNDS
 from jaxod.fitting.objective import Objective
-from jaxod.fitting.result import Fit
 from jaxod.models.model import Model
 from jaxod.models.profile import TERMS
+from jaxod.results.fit import Fit
 from jaxod.solvers.quadratic import Region
 
 

@@ -12,9 +12,9 @@ from jaxod.fitting.adjacency import fit_adjacency, resample_adjacency
 from jaxod.fitting.gradient import STARTS
 from jaxod.fitting.posts import as_moves
 from jaxod.fitting.problem import Problem, pose
-from jaxod.fitting.result import Fit
 from jaxod.models.model import Model
 from jaxod.models.profile import TERMS
+from jaxod.results.fit import Fit
 from jaxod.solvers.descent import SLIGHT, Expansion, descend, newton_points
 
 BUDGET = 2**28

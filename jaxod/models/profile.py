@@ -12,6 +12,9 @@ from jaxod.models.constraints import Interval, Simplex
 from jaxod.models.graph import Graph
 from jaxod.models.model import Model
 
+NEGLIGIBLE = 1e-6
+"""A weight below this counts as zero when deciding what the data can fix."""
+
 GAMMA_LIMIT = 100.0
 LAMBDAS = ("lambda_self", "lambda_neigh", "lambda_0", "lambda_b")
 

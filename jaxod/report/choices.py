@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from jaxod.analysis.comparison import Comparison, Group
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote, some
 from jaxod.data.run import Run
 from jaxod.data.splits import clusters
-from jaxod.fitting.result import Fit, derive
-from jaxod.models.profile import TERMS
+from jaxod.results.comparison import Comparison
+from jaxod.results.fit import Fit, derive, richest
+from jaxod.results.group import Group
+from jaxod.results.intervals import interval, tail
 
 
-class Estimate(NamedTuple):
+class Quantity(NamedTuple):
     """A parameter, its 95% interval where there is one, and whether the data fix it."""
 
     value: float
@@ -26,7 +27,7 @@ class Estimate(NamedTuple):
 def main_fit(group: Group, model: str | None = None) -> Fit:
     """The named model's fit; by default the richest of the paper's, or else the richest of all."""
     if model is None:
-        return max(group.fits, key=lambda fit: (fit.model in TERMS, len(fit.free)))
+        return richest(group.fits)
     for fit in group.fits:
         if fit.model == model:
             return fit
@@ -34,13 +35,7 @@ def main_fit(group: Group, model: str | None = None) -> Fit:
     raise InputError(f"The comparison has no model {quote(model)}. Choose from: {known}.")
 
 
-def best_fit(group: Group) -> Fit:
-    """The fit with the lowest held-out integral mean error, or the main one if none is tested."""
-    tested = [(round(fit.test.mean_integral, 9), fit) for fit in group.fits if fit.test]
-    return min(tested, key=lambda pair: pair[0])[1] if tested else main_fit(group)
-
-
-def estimates(fit: Fit, group: Group, cluster: str | None) -> dict[str, dict[str, Estimate]]:
+def estimates(fit: Fit, group: Group, cluster: str | None) -> dict[str, dict[str, Quantity]]:
     """The free parameters, with the shares and the social ratio, for each kind of agent.
 
     A model that does not tell kinds apart has the one kind "".
@@ -51,7 +46,7 @@ def estimates(fit: Fit, group: Group, cluster: str | None) -> dict[str, dict[str
         names = {name.removesuffix(f"[{kind}]"): name for name in values}
         names = {short: name for short, name in names.items() if not kinds or "[" not in short}
         own = {
-            short: Estimate(
+            short: Quantity(
                 values[name], (fit.intervals or {}).get(name), name not in fit.unidentified
             )
             for short, name in names.items()
@@ -62,7 +57,7 @@ def estimates(fit: Fit, group: Group, cluster: str | None) -> dict[str, dict[str
         for name, value in derive({short: values[name] for short, name in names.items()}).items():
             parts = {"lambda_neigh", "b"} if "ratio" in name else {name.replace("share", "lambda")}
             if parts <= own.keys():
-                own[name] = Estimate(float(value), spans.get(name), fixed)
+                own[name] = Quantity(float(value), spans.get(name), fixed)
         found[kind] = own
     return found
 
@@ -70,8 +65,6 @@ def estimates(fit: Fit, group: Group, cluster: str | None) -> dict[str, dict[str
 def _derived_intervals(
     fit: Fit, names: dict[str, str], group: Group, cluster: str | None
 ) -> dict[str, tuple[float, float]]:
-    from jaxod.analysis.bootstrap import interval, tail  # SciPy is slow to import
-
     assert fit.draws is not None
     share = tail(clusters(group.data.train, cluster).max() + 1)
     spans = {}

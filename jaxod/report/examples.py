@@ -2,14 +2,17 @@
 
 import pandas as pd
 
-from jaxod.analysis.comparison import Comparison, Group
 from jaxod.data.dataset import Dataset
 from jaxod.report import provenance, tables
 from jaxod.report.blocks import Facts, Fold, Quotes, Text, pictures
-from jaxod.report.choices import best_fit, example_run, first_groups, in_units, name_of
+from jaxod.report.choices import example_run, first_groups, in_units, name_of
 from jaxod.report.figures import graphs, paths
-from jaxod.report.grid import grid, number
+from jaxod.report.grid import grid
 from jaxod.report.sections import DRAWN, TABLED, Blocks, labels
+from jaxod.results.comparison import Comparison
+from jaxod.results.fit import best
+from jaxod.results.group import Group
+from jaxod.results.notation import page_number
 
 SAMPLES, MOST_NUMBERS = 200, 20_000_000
 """The noisy rollouts behind a band, and the most numbers that the page draws for them."""
@@ -36,7 +39,7 @@ def trajectories(comparison: Comparison) -> Blocks:
         )
     if any(len(run.steps) > paths.MOST_STEPS for run in runs):
         caption += f" Long runs are drawn at {paths.MOST_STEPS} evenly spaced steps."
-    plots = [p for group, alone in shown for p in paths.trajectory_plots(best_fit(group), alone)]
+    plots = [p for group, alone in shown for p in paths.trajectory_plots(best(group.fits), alone)]
     yield from pictures("Observed and predicted.", caption, plots)
 
 
@@ -50,7 +53,7 @@ def forecasts(comparison: Comparison) -> Blocks:
     )
     plots, skipped = [], False
     for group in comparison.groups[:DRAWN]:
-        if (fit := best_fit(group)).forecast:
+        if (fit := best(group.fits)).forecast:
             alone = _example(group)
             if alone.runs[0].opinions.size * SAMPLES > MOST_NUMBERS:
                 skipped = True
@@ -92,7 +95,7 @@ def posts(comparison: Comparison) -> Blocks:
         table = tables.posts(Comparison((group,)))
         quotes = [
             (
-                "no score" if pd.isna(score) else number(score, ".2f"),
+                "no score" if pd.isna(score) else page_number(score, ".2f"),
                 text if len(text) <= LONGEST_POST else f"{text[:LONGEST_POST]} […]",
                 f"agent {agent}, run {run}, post {post}",
             )
@@ -111,7 +114,7 @@ def data(comparison: Comparison) -> Blocks:
     if first.scale is None:
         scale = "Each run's own range of opinions was mapped onto −1 to 1"
     else:
-        low, high = (number(end, "g") for end in first.scale)
+        low, high = (page_number(end, "g") for end in first.scale)
         scale = f"Opinions from {low} to {high} were mapped onto −1 to 1"
     if first.scale is None or in_units(first, 0) is not None:
         yield Text(

@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 from jaxod.files.writing import disarm, replacing
-from jaxod.fitting.result import AS_TEXT
+from jaxod.results.notation import latex_number
+from jaxod.results.passages import AS_TEXT
 
 SYMBOLS = {
     "lambda_self": r"$\lambda_\mathrm{self}$",
@@ -60,7 +61,7 @@ class Table(pd.DataFrame):
         """As in pandas, for the booktabs package. Text is escaped, and parameters are symbols."""
         columns = options.pop("columns", None)
         safe = self._mapped(columns, _escaped, lambda name: SYMBOLS.get(name) or _escaped(name))
-        usual = {"index": self._labelled, "na_rep": "", "float_format": _typeset}
+        usual = {"index": self._labelled, "na_rep": "", "float_format": latex_number}
         return _written(safe.to_latex, buf, usual | options | {"escape": False})
 
     def _repr_html_(self) -> str | None:
@@ -90,10 +91,3 @@ def _escaped(cell: Any) -> Any:
         return cell
     line = re.sub(r"[\s\x00-\x1f\x7f]+", " ", cell).translate(_ESCAPES)
     return re.sub("-(?=-)", "-{}", line)
-
-
-def _typeset(number: float) -> str:
-    if abs(number) == float("inf"):
-        return rf"${'-' * (number < 0)}\infty$"
-    digits, _, power = f"{number:z.4g}".partition("e")
-    return rf"${digits}\times 10^{{{int(power)}}}$" if power else f"${digits}$"

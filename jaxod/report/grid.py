@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from jaxod.report.blocks import address
 from jaxod.report.export import Table
+from jaxod.results.notation import page_number
 
 METRICS = {"mean": "mean", "variance": "variance", "w1": "W1"}
 HEADINGS: dict[str, tuple[str, str]] = {
@@ -106,13 +107,15 @@ def _cell(row: dict[str, Any], name: str, form: str, rivals: list[dict], clear: 
         return Cell("" if pd.isna(words) else words)
     if np.isnan(value):
         return Cell("–", numeric=True)
-    text = number(value, form) + "†" * (name in row.get("unidentified", "").split(", "))
-    under = "" if np.isnan(sd) else f"± {number(sd, form)}"
+    text = page_number(value, form) + "†" * (name in row.get("unidentified", "").split(", "))
+    under = "" if np.isnan(sd) else f"± {page_number(sd, form)}"
     if not np.isnan(low):
-        under = f"{number(low, form)} to {number(high, form)}"
+        under = f"{page_number(low, form)} to {page_number(high, form)}"
     bold = clear and (low > 1e-9 or high < -1e-9)
     if len(rivals) > 1 and name.endswith(("_mse", "_max", "_integral")):
-        bold = number(value, form) == number(np.nanmin([other[name] for other in rivals]), form)
+        bold = page_number(value, form) == page_number(
+            np.nanmin([other[name] for other in rivals]), form
+        )
     return Cell(text, under, bold, numeric=True)
 
 
@@ -127,9 +130,3 @@ def _form(name: str, column: pd.Series) -> str:
     if name.endswith("_mse") or (name == "b_in_units" and power < -1):
         return ".2e" if power < -4 else f".{3 - power}f"
     return f",.{np.clip(3 - power, 0, 3)}f"
-
-
-def number(value: float, form: str = ".2f") -> str:
-    """A number with a true minus sign, and never a negative zero."""
-    text = format(value, form if form.endswith("d") else f"z{form}")
-    return text.replace("-", "−").replace("inf", "∞")

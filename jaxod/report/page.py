@@ -9,7 +9,6 @@ import jinja2
 import matplotlib.style
 from markupsafe import Markup, escape
 
-from jaxod.analysis.comparison import Comparison
 from jaxod.data.dataset import counted
 from jaxod.data.errors import InputError
 from jaxod.files.writing import replacing
@@ -17,6 +16,7 @@ from jaxod.models.profile import TERMS
 from jaxod.report import examples, provenance, sections, sentences
 from jaxod.report.blocks import Fold, Section, Text
 from jaxod.report.sections import DRAWN, PROFILED, TABLED, Blocks
+from jaxod.results.comparison import Comparison
 
 PARTS = (
     ("findings", "Findings", sections.findings),

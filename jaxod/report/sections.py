@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from jaxod.analysis.comparison import Comparison
+from jaxod.analysis.shared_graph import shared_graph
 from jaxod.models.profile import TERMS
 from jaxod.report import sentences, tables
 from jaxod.report.blocks import Fold, Points, Text, pictures
@@ -12,7 +12,7 @@ from jaxod.report.choices import first_groups, main_fit, name_of
 from jaxod.report.figures import fits as plots
 from jaxod.report.figures.graphs import weight_plot
 from jaxod.report.grid import grid
-from jaxod.report.shared_graph import shared_graph
+from jaxod.results.comparison import Comparison
 
 DRAWN, TABLED, PROFILED = 9, 24, 300
 """How many groups get figures, rows in the tables, and a row in the table of profiles."""

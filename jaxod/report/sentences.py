@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxod.analysis.comparison import Comparison, Group
-from jaxod.fitting.result import Fit
+from jaxod.analysis.shared_graph import SharedGraph
 from jaxod.models.profile import TERMS
-from jaxod.report.choices import Estimate, best_fit, estimates, in_units, main_fit, name_of
-from jaxod.report.grid import number
-from jaxod.report.shared_graph import SharedGraph
+from jaxod.report.choices import Quantity, estimates, in_units, main_fit, name_of
+from jaxod.results.comparison import Comparison
+from jaxod.results.fit import Fit, best, richest
+from jaxod.results.group import Group
+from jaxod.results.notation import page_number
 
 PULLS = {"share_neigh": "neighbours", "share_0": "the first opinion", "share_b": "the bias"}
 
@@ -41,7 +42,7 @@ def profile(group: Group, cluster: str | None) -> Iterator[str]:
         )
 
 
-def _weights(fit: Fit, kind: str, found: dict[str, Estimate]) -> Iterator[str]:
+def _weights(fit: Fit, kind: str, found: dict[str, Quantity]) -> Iterator[str]:
     who, own = f"an agent of the kind {kind}" if kind else "an agent", found["lambda_self"]
     when = "post" if fit.method == "posts" else "step"
     yield f"In {fit.model}, {who} keeps {_with_interval(own, '.0%')} of its opinion at each {when}."
@@ -51,7 +52,7 @@ def _weights(fit: Fit, kind: str, found: dict[str, Estimate]) -> Iterator[str]:
         yield f"Of the pull on it, {_listed(parts).replace(' from', ' comes from', 1)}."
 
 
-def _bias(found: dict[str, Estimate], group: Group) -> Iterator[str]:
+def _bias(found: dict[str, Quantity], group: Group) -> Iterator[str]:
     b, ratio = found.get("b"), found.get("social_ratio")
     if b is None or not b.identified:
         return
@@ -59,7 +60,7 @@ def _bias(found: dict[str, Estimate], group: Group) -> Iterator[str]:
         f"The bias pulls towards {_with_interval(b, '.2f')}",
         in_units(group.data, b.value),
     )
-    line += "." if units is None else f", which is {number(units, '.4g')} in your units."
+    line += "." if units is None else f", which is {page_number(units, '.4g')} in your units."
     if ratio is not None and not np.isnan(ratio.value):
         line += f" The ratio of social weight to bias is {_with_interval(ratio, '.2f')}."
     yield line
@@ -76,12 +77,12 @@ def tests(group: Group) -> Iterator[str]:
             + " That shows association, not cause."
             * rejected
         )
-    best = best_fit(group)
-    if best.test and best.forecast:
+    top = best(group.fits)
+    if top.test and top.forecast:
         yield (
-            f"With its fitted noise, the integral W1 error of {best.model} goes from "
-            f"{best.test.w1_integral:.3g} to {best.forecast.w1_integral:.3g}, and its 90% bands "
-            f"cover {best.forecast.coverage:.0%} of the held-out opinions."
+            f"With its fitted noise, the integral W1 error of {top.model} goes from "
+            f"{top.test.w1_integral:.3g} to {top.forecast.w1_integral:.3g}, and its 90% bands "
+            f"cover {top.forecast.coverage:.0%} of the held-out opinions."
         )
 
 
@@ -89,7 +90,8 @@ def full_weights(shared: SharedGraph) -> Iterator[str]:
     """Whether a weight for each edge pays off on held-out runs."""
     if not shared.pairs:
         return
-    plain, full = max(shared.pairs, key=lambda pair: len(pair[0].free))
+    fulls = dict(shared.pairs)
+    full = fulls[plain := richest(fulls)]
     changes = [_change(plain.mse, full.mse, f"the train error of {plain.model}")]
     if plain.test and full.test:
         changes += [_change(plain.test.w1_integral, full.test.w1_integral, "its held-out W1 error")]
@@ -125,9 +127,9 @@ def across(comparison: Comparison) -> Iterator[str]:
         yield f"Across {which}, the neighbours' share of the pull in {fit.model} {spread}."
 
 
-def _with_interval(estimate: Estimate, form: str) -> str:
-    ends = [number(end, form) for end in estimate.interval or ()]
-    return number(estimate.value, form) + f" ({' to '.join(ends)})" * bool(ends)
+def _with_interval(estimate: Quantity, form: str) -> str:
+    ends = [page_number(end, form) for end in estimate.interval or ()]
+    return page_number(estimate.value, form) + f" ({' to '.join(ends)})" * bool(ends)
 
 
 def _listed(parts: list[str]) -> str:

@@ -11,13 +11,14 @@ from typing import Any
 
 import pandas as pd
 
-from jaxod.analysis.comparison import Comparison
+from jaxod.analysis.shared_graph import shared_graph
 from jaxod.data.dataset import Dataset
-from jaxod.fitting.result import ERRORS, Errors
 from jaxod.models.profile import LAMBDAS, TERMS
-from jaxod.report.choices import best_fit, estimates, evenly, in_units, main_fit, name_of
+from jaxod.report.choices import estimates, evenly, in_units, main_fit, name_of
 from jaxod.report.export import Table
-from jaxod.report.shared_graph import shared_graph
+from jaxod.results.comparison import Comparison
+from jaxod.results.differences import against_best
+from jaxod.results.held_out import ERRORS, Errors
 
 __all__ = [
     "Table",
@@ -136,14 +137,10 @@ def model_differences(comparison: Comparison) -> Table:
     """Each model's and baseline's integral errors, less those of the group's best model."""
     rows: list[Row] = []
     for group in comparison.groups:
-        best = best_fit(group).model
-        others = {name: {"model": name, "versus": best} for name in group.errors if name != best}
-        for gap in Comparison((group,), comparison.cluster).model_differences():
-            ends = gap["difference"], gap["low"], gap["high"]
-            if gap["versus"] == best:
-                others[gap["model"]] |= _with_ends(gap["error"], *ends)
-            elif gap["model"] == best:
-                others[gap["versus"]] |= _with_ends(gap["error"], -ends[0], -ends[2], -ends[1])
+        others: dict[str, dict[str, Any]] = {}
+        for gap in against_best(group, comparison.cluster):
+            row = others.setdefault(gap["model"], {side: gap[side] for side in ("model", "versus")})
+            row |= _with_ends(gap["error"], gap["difference"], gap["low"], gap["high"])
         rows += [(group.labels, row) for row in others.values()]
     return _table(rows)
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import jaxod
 from jaxod.cli import main
-from jaxod.fitting import reference
+from jaxod.reference import verdict as reference
 
 TRUTH = jaxod.Profile(0.6, 0.1, 0, 0.3, 0.5)
 LABELS = ["[bold]<b>a", "$b$"]

@@ -8,8 +8,8 @@ import pytest
 import jaxod
 from jaxod import Dataset, Profile
 from jaxod.fitting import adjacency
-from jaxod.fitting.reference import cvxpy_sweep, reference_fit
 from jaxod.models.profile import LAMBDAS, TERMS
+from jaxod.reference import cvxpy_sweep, reference_fit
 
 # Table 1 of arXiv 2606.18276: λ_neigh, λ_0, λ_b, b, γ. λ_self is the rest.
 TABLE_1 = [

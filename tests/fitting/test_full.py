@@ -7,8 +7,8 @@ import pytest
 
 import jaxod
 from jaxod.fitting.full import NAMES, fit_full
-from jaxod.fitting.reference import check
 from jaxod.models.profile import TERMS
+from jaxod.reference import check
 
 CONVEX = ["dg", "fj", "fj+bias"]
 

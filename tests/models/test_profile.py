@@ -7,8 +7,8 @@ import pytest
 
 import jaxod
 from jaxod import Dataset, Profile
-from jaxod.fitting.reference_moves import list_moves
 from jaxod.models.packing import pack, padded
+from jaxod.reference import list_moves
 
 # Agent 0 hears 1 and, three times as often, 2. Agent 1 hears 2. Agent 2 hears nobody.
 ASYMMETRIC = [[0, 1, 3], [0, 0, 1], [0, 0, 0]]

@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from jaxod.analysis.comparison import Comparison, Group
 from jaxod.data.errors import InputError
-from jaxod.fitting.result import Fit
-from jaxod.report.choices import Estimate, estimates, main_fit, name_of
+from jaxod.report.choices import Quantity, estimates, main_fit, name_of
 from jaxod.report.figures import canvas
 from jaxod.report.figures.canvas import BLUE, GREY, INK, ORANGE, PALE, SKY, VERMILION, Plot
+from jaxod.results.comparison import Comparison
+from jaxod.results.fit import Fit, richest
+from jaxod.results.group import Group
 
 METRICS = {"mean": "Error of the mean", "variance": "Error of the variance", "w1": "W1 distance"}
 TOTALS = {"integral": "summed over steps", "max": "at the worst step"}
@@ -23,7 +24,7 @@ PULLS = {
     "b": ("bias", ORANGE, "D"),
 }
 
-Profiles = Sequence[tuple[str, dict[str, Estimate]]]
+Profiles = Sequence[tuple[str, dict[str, Quantity]]]
 
 
 def errors(comparison: Comparison, total: str = "integral") -> Figure:
@@ -163,7 +164,7 @@ def gamma_plots(fits: Sequence[Fit]) -> list[Plot]:
     swept = [fit for fit in fits if fit.gamma_curve is not None]
     if not swept:
         return []
-    fit = max(swept, key=lambda fit: len(fit.free))
+    fit = richest(swept)
     return [Plot(f"Loss of {fit.model}", name_of(fit), partial(_curve, fit), 2.2)]
 
 

@@ -12,17 +12,17 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from jaxod.analysis.comparison import Comparison
+from jaxod.analysis.shared_graph import shared_graph
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.data.run import Edges, Run
-from jaxod.fitting.result import Fit
 from jaxod.models.full import FullProfile
 from jaxod.report.choices import evenly, example_run, name_of
 from jaxod.report.figures import canvas
 from jaxod.report.figures.canvas import BLUE, GREY, INK, OPINIONS, PALE, Plot
 from jaxod.report.figures.paths import about_run, step_name
-from jaxod.report.shared_graph import shared_graph
+from jaxod.results.comparison import Comparison
+from jaxod.results.fit import Fit
 
 MOST_AGENTS, MOST_TIES = 150, 800
 """How much of a network is drawn, and how many rows of W."""

@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from jaxod.analysis import forecast as forecasting
+from jaxod.data.alignment import aligned
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.data.run import Run
-from jaxod.fitting.alignment import aligned
-from jaxod.fitting.result import Fit
 from jaxod.report.choices import by_start, evenly, example_run, name_of
 from jaxod.report.figures import canvas
 from jaxod.report.figures.canvas import BLUE, INK, OPINIONS, VERMILION, Plot
+from jaxod.results.fit import Fit
 
 MOST_AGENTS, MOST_STEPS = 50, 100
 """How many lines are drawn, and through how many steps."""

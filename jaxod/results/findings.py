@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from jaxod.fitting.result import Errors, Fit
+from jaxod.results.fit import Fit, best, ranking_error
+from jaxod.results.held_out import Errors
 
 CONTRASTS = {
     "the bias term": [("fj", "fj+bias"), ("fj+homo", "fj+homo+bias")],
@@ -18,22 +19,19 @@ SLIGHT = 0.02
 
 def findings(fits: Sequence[Fit], baselines: Mapping[str, Errors]) -> list[str]:
     """Which term matters, and whether any model beats the forecasts that need none."""
-    held_out = bool(baselines)
-    error = {fit.model: fit.test.mean_integral if fit.test else fit.mse for fit in fits}
-    tests = {fit.model: fit.test for fit in fits if fit.test}
-    lines = _terms(error, tests)
-    if not held_out:
+    lines = _terms({fit.model: fit for fit in fits})
+    winner = best(fits)
+    if not baselines or winner.test is None:
         return [*lines, "Nothing was held out. Use --holdout or --holdout-steps to test the fits."]
-    best = min(error, key=lambda model: round(error[model], 9))
     baseline = min(baselines, key=lambda name: baselines[name].mean_integral)
-    bar = baselines[baseline].mean_integral
+    error, bar = winner.test.mean_integral, baselines[baseline].mean_integral
     forecast = f"the {baseline.replace(' ', '-')} forecast"
-    if error[best] < bar * (1 - 1e-9):
-        verdict = f"The best model, {best}, beats both baselines: its integral mean error is"
-        doubt = _doubt(tests[best], baselines[baseline])
-        return [*lines, f"{verdict} {error[best]:.3g}, against {bar:.3g} for {forecast}{doubt}."]
+    if error < bar * (1 - 1e-9):
+        verdict = f"The best model, {winner.model}, beats both baselines: its integral mean error"
+        doubt = _doubt(winner.test, baselines[baseline])
+        return [*lines, f"{verdict} is {error:.3g}, against {bar:.3g} for {forecast}{doubt}."]
     verdict = f"No model beats {forecast}: its integral mean error is {bar:.3g},"
-    return [*lines, f"{verdict} against {error[best]:.3g} for the best model, {best}."]
+    return [*lines, f"{verdict} against {error:.3g} for the best model, {winner.model}."]
 
 
 def _doubt(better: Errors, worse: Errors) -> str:
@@ -45,11 +43,13 @@ def _doubt(better: Errors, worse: Errors) -> str:
     return "" if clear else f", which on {len(leads):,} test runs may be chance"
 
 
-def _terms(error: Mapping[str, float], tests: Mapping[str, Errors]) -> list[str]:
+def _terms(fits: Mapping[str, Fit]) -> list[str]:
+    error = {model: ranking_error(fit) for model, fit in fits.items()}
+    tests = {model: fit.test for model, fit in fits.items() if fit.test}
     gains = {}
     for term, pairs in CONTRASTS.items():
-        if fitted := [pair for pair in pairs if set(pair) <= error.keys()]:
-            pair = min(fitted, key=lambda pair: round(error[pair[1]], 9))
+        if fitted := {pair[1]: pair for pair in pairs if set(pair) <= fits.keys()}:
+            pair = fitted[best(fits[model] for model in fitted).model]
             before, after = (error[model] for model in pair)
             gains[term] = (1 - after / before if before > 1e-9 else 0.0), pair
     if not gains:

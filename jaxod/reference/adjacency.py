@@ -6,13 +6,13 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy.optimize import minimize_scalar
 
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
-from jaxod.fitting.full_starts import free_terms
-from jaxod.fitting.reference_moves import Moves, list_moves
+from jaxod.reference.moves import Moves, list_moves
+from jaxod.reference.starts import free_terms
 
 GAMMA_LIMIT = 100.0
 GAMMAS = np.append(0, np.geomspace(0.01, GAMMA_LIMIT, 63))
@@ -42,6 +42,26 @@ def adjacency_reference(data: Dataset, model: str) -> tuple[dict[str, Any], floa
         gamma = refined.x if refined.fun < losses[best] else GAMMAS[best]
     weights, sse = _solve_at(moves, model, gamma, **PRECISE)
     return named(weights, gamma), sse
+
+
+def adjacency_loss(data: Dataset, model: str, params: Any) -> tuple[float, float]:
+    """The loss of some parameters, and by how much they break the model's constraints."""
+    moves, gamma = list_moves(data), float(params.gamma)
+    weights = np.r_[params.lambda_self, params.lambda_neigh, anchor_weights(params)]
+    loss = np.sum((_design(moves, gamma) @ weights - moves.after) ** 2)
+    return float(loss), breach(weights, _free(model), gamma, free_terms(model)[1])
+
+
+def anchor_weights(params: Any) -> Float[np.ndarray, " 3"]:
+    """The weights on the first opinion, +1 and −1."""
+    up, down = params.lambda_b * (1 + params.b) / 2, params.lambda_b * (1 - params.b) / 2
+    return np.array([params.lambda_0, up, down], float)
+
+
+def breach(weights: np.ndarray, free: np.ndarray, gamma: float, homophily: bool) -> float:
+    """How far the weights are from the simplex of the free ones, or γ from its range."""
+    excess = gamma - GAMMA_LIMIT * homophily
+    return float(np.r_[abs(weights.sum() - 1), -weights, weights[~free], -gamma, excess].max())
 
 
 def named(weights: Float[np.ndarray, " 5"], gamma: float) -> dict[str, Any]:
@@ -80,11 +100,18 @@ def osqp_weights(design: Any, target: np.ndarray, sums: Any, **options: float) -
     return np.maximum(weights.value, 0)
 
 
+def _free(model: str) -> Bool[np.ndarray, " 5"]:
+    return np.insert(free_terms(model)[0], 1, not model.startswith("bias"))
+
+
+def _design(moves: Moves, gamma: float) -> Float[np.ndarray, "move 5"]:
+    return np.column_stack([moves.now, moves.neighbours(gamma), moves.anchors()])
+
+
 def _solve_at(
     moves: Moves, model: str, gamma: float, **options: float
 ) -> tuple[Float[np.ndarray, " 5"], float]:
-    free = np.insert(free_terms(model)[0], 1, not model.startswith("bias"))
-    design = np.column_stack([moves.now, moves.neighbours(gamma), moves.anchors()])
+    free, design = _free(model), _design(moves, gamma)
     weights = np.zeros(len(free))
     weights[free] = osqp_weights(design[:, free], moves.after, np.ones(free.sum()), **options)
     weights /= weights.sum()

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from os import PathLike
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
 from jaxod.models.model import Model
-from jaxod.models.profile import LAMBDAS, TERMS
+from jaxod.models.profile import LAMBDAS, NEGLIGIBLE, TERMS
+from jaxod.results.documents import write_json
+from jaxod.results.held_out import Errors
+from jaxod.results.notation import number
+from jaxod.results.parameters import flattened
+from jaxod.results.passages import AS_TEXT
 
-NEGLIGIBLE = 1e-6
-"""A weight below this counts as zero when deciding what the data can fix."""
-
-AS_TEXT = '<div class="tex2jax_ignore mathjax_ignore">{}</div>'
-"""Keeps a notebook from typesetting a label between dollar signs as maths."""
-
-ERRORS = tuple(
-    f"{metric}_{total}" for metric in ("mean", "variance", "w1") for total in ("max", "integral")
-)
+SETTINGS = ("from_step", "cluster", "seed")
+"""The options that a fit remembers. A file of release 0.1.0 has none of them."""
 
 
 class GammaCurve(NamedTuple):
@@ -38,38 +36,6 @@ class Restarts(NamedTuple):
 
     agreed: int
     total: int
-
-
-@dataclass(frozen=True, eq=False)
-class Errors:
-    """How far a forecast is from the held-out runs. Each error is also an attribute.
-
-    Attributes:
-        mse: the one-step error.
-        by_run: each of `ERRORS`, with a number for each run in `runs`.
-        coverage: the share of held-out opinions inside the 90% band of a noisy forecast.
-    """
-
-    mse: float
-    runs: tuple[str, ...]
-    by_run: Mapping[str, Float[np.ndarray, " run"]]
-    coverage: float | None = None
-
-    def __getattr__(self, name: str) -> float:
-        if name not in ERRORS:
-            raise AttributeError(name)
-        return float(np.mean(self.by_run[name]))
-
-    def means(self) -> dict[str, float]:
-        """The one-step error, and the others averaged over runs."""
-        return {"mse": self.mse} | {name: getattr(self, name) for name in ERRORS}
-
-    def deviations(self) -> dict[str, float]:
-        """The standard deviation of each error over runs; NaN for a single run."""
-        several = len(self.runs) > 1
-        return {
-            name: float(np.std(self.by_run[name], ddof=1)) if several else np.nan for name in ERRORS
-        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,6 +53,7 @@ class Fit:
         placebo: the p-value of the test against shuffled graphs.
         test, forecast: held-out errors of the plain rollout, and of the noisy one.
         notes: cautions to read beside the numbers.
+        from_step, cluster, seed: the options of those names that it was fitted with.
     """
 
     model: str
@@ -111,6 +78,9 @@ class Fit:
     draws: Mapping[str, Float[np.ndarray, " resample"]] | None = None
     placebo: float | None = None
     notes: tuple[str, ...] = ()
+    from_step: int = 0
+    cluster: str | None = None
+    seed: int = 0
 
     @property
     def mse(self) -> float:
@@ -141,9 +111,7 @@ class Fit:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fit to a JSON file that `load_fits` and `jaxod predict` read."""
-        from jaxod.fitting.storage import save_fits  # which imports this module
-
-        save_fits(path, [self])
+        write_json(path, {"fits": [saved_record(self)]})
 
     def _lines(self) -> list[str]:
         """The title, and the lines that follow the table."""
@@ -168,12 +136,28 @@ class Fit:
 
     def __repr__(self) -> str:
         title, *rest = self._lines()
-        return "\n".join([title, self.table().to_string(float_format="{:.4f}".format), *rest])
+        table = self.table().to_string(float_format=lambda value: number(value, ".4f"))
+        return "\n".join([title, table, *rest])
 
     def _repr_html_(self) -> str:
         title, *rest = map(escape, self._lines())
-        table = self.table().to_html(float_format="{:.4f}".format, border=0)
+        table = self.table().to_html(float_format=lambda value: number(value, ".4f"), border=0)
         return AS_TEXT.format(f"<b>{title}</b>{table}<p>{'<br>'.join(rest)}</p>")
+
+
+def ranking_error(fit: Fit) -> float:
+    """What models are ranked by: the held-out integral mean error, or else the train error."""
+    return fit.test.mean_integral if fit.test else fit.mse
+
+
+def best(fits: Iterable[Fit]) -> Fit:
+    """The fit that ranks first. Among those that differ only by rounding, the earliest."""
+    return min(fits, key=lambda fit: round(ranking_error(fit), 9))
+
+
+def richest(fits: Iterable[Fit]) -> Fit:
+    """The one of the paper's models with the most parameters, or else the one of any."""
+    return max(fits, key=lambda fit: (fit.model in TERMS, len(fit.free)))
 
 
 def derive(values: Mapping[str, float | np.ndarray]) -> dict[str, np.ndarray]:
@@ -188,3 +172,44 @@ def derive(values: Mapping[str, float | np.ndarray]) -> dict[str, np.ndarray]:
     shares = {name.replace("lambda", "share"): ratio(values[name], moving) for name in LAMBDAS[1:]}
     pull = values["lambda_b"] * np.abs(values["b"])
     return shares | {"social_ratio": ratio(values["lambda_neigh"], pull)}
+
+
+def record(fit: Fit) -> dict[str, Any]:
+    """What a reader of the results needs to know about a fit."""
+    entry: dict[str, Any] = {
+        "group": fit.group,
+        "model": fit.model,
+        "weights": fit.weights,
+        "method": fit.method,
+        "params": fit.values,
+        "derived": fit.derived,
+        "converged": fit.converged,
+        "unidentified": fit.unidentified,
+        "train": {"sse": fit.sse, "mse": fit.mse, "n": fit.n},
+        "test": fit.test and fit.test.means(),
+        "test_sd": fit.test and fit.test.deviations(),
+        "noise": fit.noise,
+        "notes": fit.notes,
+    }
+    optional = {
+        "W": getattr(fit.params, "W", None) if fit.weights == "full" else None,
+        "agents": fit.agents or None,
+        "restarts": fit.restarts and fit.restarts._asdict(),
+        "intervals": fit.intervals,
+        "placebo": None if fit.placebo is None else {"p": fit.placebo},
+        "forecast": fit.forecast and fit.forecast.means(),
+        "coverage": fit.forecast and fit.forecast.coverage,
+    }
+    return entry | {key: value for key, value in optional.items() if value is not None}
+
+
+def saved_record(fit: Fit) -> dict[str, Any]:
+    """The record, and beside it the rest of what `load_fits` needs."""
+    state = {
+        **flattened(fit.params),
+        **{name: getattr(fit, name) for name in ("kinds", "scale", "log", "gamma_curve", "draws")},
+        **{name: getattr(fit, name) for name in SETTINGS},
+        "test": fit.test and vars(fit.test),
+        "forecast": fit.forecast and vars(fit.forecast),
+    }
+    return record(fit) | {"state": state}

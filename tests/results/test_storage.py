@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import jaxod
-from jaxod.fitting.storage import record, to_json
+from jaxod.results.documents import to_json
+from jaxod.results.fit import record
 
 
 class Drift(jaxod.Model):
@@ -56,3 +57,23 @@ def test_other_files_are_refused(tmp_path, text, message):
     (tmp_path / "fit.json").write_text(text)
     with pytest.raises(jaxod.InputError, match=message):
         jaxod.load_fits(tmp_path / "fit.json")
+
+
+def test_a_class_of_the_same_name_does_not_take_over(tmp_path):
+    ours, old = jaxod.Profile, Path(__file__).with_name("fit_format_1.json")
+
+    class Profile(ours):
+        def step(self, z, z0, graph):
+            return -z
+
+    for kind in (ours, Profile):
+        jaxod.Fit("Profile", kind(1.0), 1.0, 1, from_step=2, seed=3).save(tmp_path / "fit.json")
+        (loaded,) = jaxod.load_fits(tmp_path / "fit.json")
+        assert (type(loaded.params), loaded.from_step, loaded.seed) == (kind, 2, 3)
+    assert type(jaxod.load_fits(old)[0].params) is ours
+
+    # The user's fit, as release 0.1.0 stored it.
+    document = json.loads((tmp_path / "fit.json").read_text())
+    del document["fits"][0]["state"]["module"]
+    (tmp_path / "fit.json").write_text(json.dumps(document))
+    assert type(jaxod.load_fits(tmp_path / "fit.json")[0].params) is Profile

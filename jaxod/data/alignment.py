@@ -1,7 +1,8 @@
-"""Full weights belong to named pairs of agents, so all runs need one graph and one order."""
+"""Which runs have the same graph, and one order for their agents, as full weights need."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,29 @@ AGENT_LIMIT = 2_000
 """W is stored as a dense matrix."""
 
 REMEDY = "Use --weights adjacency, or --by with a label that keeps each graph's runs together."
+
+
+def graph_numbers(runs: Sequence[Run], by_name: bool = False) -> list[int]:
+    """The same number for runs with the same ties, whatever their strengths; counted from 0.
+
+    A tie joins two places in a run's list of agents or, `by_name`, two different named agents.
+    """
+    distinct = cache(ties)
+
+    def graph(run: Run) -> Hashable:
+        pairs = distinct(run.edges)
+        if not by_name:
+            return len(run.agents), pairs.tobytes()
+        return frozenset(map(tuple, run.agents[pairs[pairs[:, 0] != pairs[:, 1]]]))
+
+    numbers: dict[Hashable, int] = {}
+    return [numbers.setdefault(graph(run), len(numbers)) for run in runs]
+
+
+def ties(edges: Edges) -> Int[np.ndarray, "tie 2"]:
+    """Each pair of source and target once, in order."""
+    packed = np.unique(edges.source.astype(np.int64) << 32 | edges.target)
+    return np.column_stack([packed >> 32, packed & 0xFFFFFFFF])
 
 
 def aligned(data: Dataset, agents: Sequence[str] | None = None) -> Dataset:

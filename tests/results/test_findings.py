@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from jaxod import Fit, Profile
-from jaxod.analysis.findings import findings
-from jaxod.fitting.result import Errors
+from jaxod.results.findings import findings
+from jaxod.results.held_out import Errors
 
 
 def errors(*by_run):

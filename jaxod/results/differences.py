@@ -1,14 +1,15 @@
 """Intervals on differences: between models in held-out error, and between groups in profile."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from jaxod.analysis.bootstrap import interval
-from jaxod.fitting.result import Errors, Fit, derive
+from jaxod.data.splits import clusters
+from jaxod.results.fit import Fit, best, derive
+from jaxod.results.group import Group
+from jaxod.results.intervals import interval, tail
 
 COMPARED = ("mean_integral", "variance_integral", "w1_integral")
 
@@ -16,26 +17,51 @@ MOST_GROUPS = 12
 """With more groups than this, each is compared with the first instead of with every other."""
 
 
-def between_models(errors: Mapping[str, Errors], member: np.ndarray) -> list[dict[str, Any]]:
+def between_models(group: Group, cluster: str | None) -> list[dict[str, Any]]:
+    """The differences in held-out error between each two of the models and baselines."""
+    return list(_gaps(group, cluster, combinations(group.errors, 2)))
+
+
+def against_best(group: Group, cluster: str | None) -> list[dict[str, Any]]:
+    """The held-out errors of the other models and of the baselines, less the best model's."""
+    winner = best(group.fits).model
+    return list(_gaps(group, cluster, ((name, winner) for name in group.errors if name != winner)))
+
+
+def between_groups(groups: Sequence[Group], cluster: str | None) -> list[dict[str, Any]]:
+    """For each model, the differences between its fits in the groups, from independent draws."""
+    if groups[0].fits[0].draws is None:
+        return []
+    tails = [tail(clusters(group.data.train, cluster).max() + 1) for group in groups]
+    by_model = zip(*(group.fits for group in groups), strict=True)
+    return [row for fits in by_model for row in _between_fits(fits, tails)]
+
+
+def _gaps(
+    group: Group, cluster: str | None, pairs: Iterable[tuple[str, str]]
+) -> Iterator[dict[str, Any]]:
     """Each pair's difference in each error, with a paired 95% t interval over test clusters.
 
     Test runs are usually too few to resample. The interval takes the fitted models as given.
     """
-    units, rows = member.max() + 1, []
-    for (first, ours), (second, theirs) in combinations(errors.items(), 2):
+    if not group.baselines:
+        return
+    from scipy.special import stdtrit  # slow to import
+
+    errors, member = group.errors, clusters(group.data.test, cluster)
+    units = member.max() + 1
+    for first, second in pairs:
         for error in COMPARED:
-            gaps = ours.by_run[error] - theirs.by_run[error]
+            gaps = errors[first].by_run[error] - errors[second].by_run[error]
             mean, half = gaps.mean(), np.nan
             if units > 1:
                 spread = np.sum(np.bincount(member, gaps - mean) ** 2) * units / (units - 1)
                 half = stdtrit(units - 1, 0.975) * np.sqrt(spread) / len(gaps)
-            ends = {"difference": mean, "low": mean - half, "high": mean + half}
-            rows.append({"model": first, "versus": second, "error": error, **ends})
-    return rows
+            about = {"group": group.labels, "model": first, "versus": second, "error": error}
+            yield about | {"difference": mean, "low": mean - half, "high": mean + half}
 
 
-def between_groups(fits: Sequence[Fit], tails: Sequence[float]) -> list[dict[str, Any]]:
-    """The differences between one model's fits in several groups, from their independent draws."""
+def _between_fits(fits: Sequence[Fit], tails: Sequence[float]) -> list[dict[str, Any]]:
     pairs = list(combinations(range(len(fits)), 2))
     rows = []
     for i, j in pairs if len(fits) <= MOST_GROUPS else pairs[: len(fits) - 1]:

@@ -7,8 +7,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 import jaxod
-from jaxod.fitting.reference import check, cvxpy_sweep, reference_fit
-from jaxod.fitting.reference_full import FullProblem
+from jaxod.reference import FullProblem, check, cvxpy_sweep, reference_fit, verdict
 
 
 def pair():
@@ -45,7 +44,23 @@ def test_the_hand_written_gradient_matches_differences():
 def test_a_worse_fit_fails_the_check():
     fit = jaxod.fit(pair(), "dg")
     assert check(pair(), fit).passed
-    assert not check(pair(), replace(fit, sse=fit.sse * 1.0001)).passed
+    assert "reported loss" in check(pair(), replace(fit, sse=fit.sse * 1.0001)).fault
+    idle = check(pair(), replace(fit, params=jaxod.Profile(1.0)))
+    assert (idle.ours, idle.passed) == (pytest.approx(0.2**2 + 0.4**2), False)
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        jaxod.Profile(lambda_self=0.7, lambda_b=0.3, b=1.0),  # dg has no bias
+        jaxod.FullProfile(np.array([[0.68, 0.32], [0.0, 2.0]])),
+        jaxod.FullProfile(np.array([[0.68, 0.32], [0.5, 0.5]])),  # 1 does not hear 0
+    ],
+)
+def test_a_low_loss_outside_the_model_fails_the_check(params, monkeypatch):
+    monkeypatch.setattr(verdict, "reference_fit", lambda *_: verdict.Reference({}, 9.0))
+    fit = jaxod.Fit("dg", params, 0.0, 4, "full" if hasattr(params, "W") else "adjacency")
+    assert "constraints" in check(pair(), fit).fault
 
 
 @pytest.mark.parametrize("change", [{"method": "latent"}, {"model": "Conformist"}])
@@ -62,5 +77,5 @@ def test_missing_cvxpy_names_the_extra(monkeypatch):
 
 
 def test_the_reference_imports_no_jax():
-    code = "import sys, jaxod.fitting.reference; print('jax' in sys.modules)"
+    code = "import sys, jaxod.reference; print('jax' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

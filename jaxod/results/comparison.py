@@ -3,53 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
 import pandas as pd
-from rich.console import Console
-from rich.console import Group as Stack
+from rich.console import RenderableType
 
-from jaxod.analysis import display
-from jaxod.analysis.findings import findings
-from jaxod.data.dataset import Dataset
-from jaxod.data.splits import clusters
-from jaxod.fitting.result import Errors, Fit
-from jaxod.fitting.storage import record, save_fits, to_json
-
-
-@dataclass(frozen=True, eq=False)
-class Group:
-    """The runs that share some labels, and the fits to them.
-
-    Attributes:
-        data: the group's train and test runs, as they were fitted.
-        baselines: the errors of `no change` and `constant`; empty where nothing is held out.
-        advice: signs that the estimator or the placebo test is being misled.
-    """
-
-    labels: Mapping[str, str]
-    data: Dataset
-    fits: tuple[Fit, ...]
-    baselines: Mapping[str, Errors]
-    advice: tuple[str, ...]
-
-    @property
-    def title(self) -> str:
-        """The labels in a line; empty for a dataset that was not divided."""
-        return ", ".join(f"{label} = {value}" for label, value in self.labels.items())
-
-    @property
-    def findings(self) -> list[str]:
-        """Which term matters, and whether any model beats the baselines."""
-        return findings(self.fits, self.baselines)
-
-    @property
-    def errors(self) -> dict[str, Errors]:
-        """The held-out errors of the models, and then of the baselines."""
-        return {fit.model: fit.test for fit in self.fits if fit.test} | dict(self.baselines)
+from jaxod.results import passages
+from jaxod.results.differences import between_groups, between_models
+from jaxod.results.display import passages_of
+from jaxod.results.documents import to_json, write_json
+from jaxod.results.fit import Fit, record, saved_record
+from jaxod.results.group import Group
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,28 +69,14 @@ class Comparison:
 
     def model_differences(self) -> list[dict[str, Any]]:
         """For each group and pair of models, 95% intervals on the gaps in held-out error."""
-        from jaxod.analysis.differences import between_models  # SciPy is slow to import
-
-        return [
-            {"group": group.labels, **row}
-            for group in self.groups
-            if group.baselines
-            for row in between_models(group.errors, clusters(group.data.test, self.cluster))
-        ]
+        return [row for group in self.groups for row in between_models(group, self.cluster)]
 
     def group_differences(self) -> list[dict[str, Any]]:
         """For each model and pair of groups, 95% intervals on the gaps between their profiles.
 
         It is empty unless the comparison was made with `bootstrap`.
         """
-        if self.fits[0].draws is None:
-            return []
-        from jaxod.analysis.bootstrap import tail
-        from jaxod.analysis.differences import between_groups
-
-        tails = [tail(clusters(group.data.train, self.cluster).max() + 1) for group in self.groups]
-        by_model = zip(*(group.fits for group in self.groups), strict=True)
-        return [row for fits in by_model for row in between_groups(fits, tails)]
+        return between_groups(self.groups, self.cluster)
 
     def to_json(self, also: Sequence[Comparison] = (), **more: Any) -> str:
         """What `jaxod fit --json` prints; the fits of other comparisons may follow its own."""
@@ -132,7 +85,7 @@ class Comparison:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fits to a JSON file that `load_fits` and `jaxod predict` read."""
-        save_fits(path, self.fits, **self._context())
+        write_json(path, {"fits": [saved_record(fit) for fit in self], **self._context()})
 
     def _context(self) -> dict[str, Any]:
         context: dict[str, Any] = {
@@ -151,14 +104,12 @@ class Comparison:
             context["differences"] = gaps
         return context
 
-    def __rich__(self) -> Stack:
-        return Stack(*display.blocks(self))
+    def __rich__(self) -> RenderableType:
+        return passages.for_terminal(passages_of(self.groups, self.cluster))
 
     def __repr__(self) -> str:
-        console = Console(width=100, color_system=None, force_jupyter=False)
-        with console.capture() as capture:
-            console.print(self)
-        return "\n".join([*map(str.rstrip, capture.get().splitlines()), *self.notes])
+        return "\n".join([passages.as_text(passages_of(self.groups, self.cluster)), *self.notes])
 
     def _repr_html_(self) -> str:
-        return display.html(self)
+        notes = map(passages.Line, self.notes)
+        return passages.for_notebook([*passages_of(self.groups, self.cluster), *notes])

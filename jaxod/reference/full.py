@@ -7,12 +7,19 @@ import numpy as np
 from jaxtyping import Float
 from scipy import optimize, sparse
 
+from jaxod.data.alignment import aligned
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
-from jaxod.fitting.alignment import aligned, support
-from jaxod.fitting.full_starts import CONVEX_GAMMAS, Start, free_terms, random_starts
-from jaxod.fitting.reference_adjacency import GAMMA_LIMIT, PRECISE, named, osqp_weights
-from jaxod.fitting.reference_moves import list_moves
+from jaxod.reference.adjacency import (
+    GAMMA_LIMIT,
+    PRECISE,
+    anchor_weights,
+    breach,
+    named,
+    osqp_weights,
+)
+from jaxod.reference.moves import list_moves
+from jaxod.reference.starts import CONVEX_GAMMAS, Candidate, free_terms, random_starts
 
 SLSQP_LIMIT = 1000
 """Entries of W. SLSQP's matrices are dense, so its time grows with the cube of this."""
@@ -37,13 +44,30 @@ def full_reference(data: Dataset, model: str, seed: int) -> tuple[dict[str, Any]
     return params | {"lambda_avg": average, "W": W}, problem.loss(best)
 
 
+def full_loss(data: Dataset, model: str, params: Any, agents: Sequence[str]) -> tuple[float, float]:
+    """The loss of some parameters, and by how much they break the model's constraints."""
+    problem, W = FullProblem(aligned(data, agents or None), model), np.asarray(params.W, float)
+    corners = np.r_[params.lambda_avg, anchor_weights(params)]
+    point = Candidate(W[problem.rows, problem.columns], corners, float(params.gamma))
+    rows = np.bincount(problem.rows, point.W)
+    breaches = [
+        breach(corners, problem.free, point.gamma, problem.homophily),
+        np.abs(rows - 1).max(),
+        np.abs(np.abs(W).sum(axis=1) - rows).max(),  # below zero, or off the edges
+    ]
+    return problem.loss(point), float(np.max(breaches))
+
+
 class FullProblem:
     """One model on aligned runs. A point is the support of W, then the corners, then γ."""
 
     def __init__(self, data: Dataset, model: str) -> None:
         self.model, (self.free, self.homophily) = model, free_terms(model)
-        self.rows, self.columns = support(data)
         self.agents = len(data.runs[0].agents)
+        allowed = np.identity(self.agents)
+        for run in data.runs:
+            allowed[run.edges.target, run.edges.source] = 1
+        self.rows, self.columns = allowed.nonzero()
         moves = list_moves(data)
         # Each agent also hears itself, and hears a neighbour once however many edges join them.
         move = np.append(moves.move, np.arange(len(moves.now)))
@@ -62,7 +86,7 @@ class FullProblem:
         self.anchors, self.distance = moves.anchors(), np.abs(self.moves.gap)
         self.complete = len(once) == np.bincount(self.rows)[moves.agent].sum()
 
-    def convex(self) -> Start:
+    def convex(self) -> Candidate:
         """The optimum in λ_avg·W at γ = 0. A missing neighbour counts as the agent itself."""
         moves, entries = self.moves, len(self.rows)
         members = sparse.csr_array((np.ones(entries), (self.rows, np.arange(entries))))
@@ -76,13 +100,13 @@ class FullProblem:
         corners[self.free] = np.append(scaled.sum() / self.agents, rest)
         return self._feasible(np.r_[scaled, corners, 0])
 
-    def starts(self, seed: int) -> list[Start]:
+    def starts(self, seed: int) -> list[Candidate]:
         """Ten random points, and the convex optimum at two values of γ."""
         convex = self.convex()
         near = [convex._replace(gamma=gamma * self.homophily) for gamma in CONVEX_GAMMAS]
         return random_starts(self.rows, self.model, seed) + near
 
-    def slsqp(self, starts: Sequence[Start], tolerance: float = 1e-9) -> Start:
+    def slsqp(self, starts: Sequence[Candidate], tolerance: float = 1e-9) -> Candidate:
         """The best of the points that SLSQP reaches, with exact gradients."""
         entries = len(self.rows)
         sums = np.zeros((self.agents + 1, entries + 5))
@@ -104,7 +128,7 @@ class FullProblem:
         points = [self._feasible(np.clip(end, 0, upper)) for end in ends if np.isfinite(end).all()]
         return min([*points, *starts], key=self.loss)
 
-    def loss(self, point: Start) -> float:
+    def loss(self, point: Candidate) -> float:
         """The sum of squared one-step errors."""
         return self.loss_and_gradient(np.hstack(point))[0]
 
@@ -126,9 +150,11 @@ class FullProblem:
             by_W, error @ average, error @ self.anchors, by_gamma
         ]
 
-    def _feasible(self, point: Float[np.ndarray, " unknown"]) -> Start:
+    def _feasible(self, point: Float[np.ndarray, " unknown"]) -> Candidate:
         """A point with no negative part, rescaled onto the simplices."""
         W, corners = point[:-5], point[-5:-1]
         W = W + (np.bincount(self.rows, W) == 0)[self.rows]
         corners = corners if corners.any() else self.free * 1.0
-        return Start(W / np.bincount(self.rows, W)[self.rows], corners / corners.sum(), point[-1])
+        return Candidate(
+            W / np.bincount(self.rows, W)[self.rows], corners / corners.sum(), point[-1]
+        )

@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cache
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from jaxod.analysis.comparing import compare
-from jaxod.analysis.comparison import Group
+from jaxod.data.alignment import graph_numbers, ties
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.data.run import Edges, Run
-from jaxod.fitting.result import Fit
+from jaxod.data.splits import clusters
 from jaxod.models.profile import TERMS
+from jaxod.results.fit import SETTINGS, Fit
+from jaxod.results.group import Group
 
 MOST_AGENTS = 200
 MOST_WORK = 500_000
@@ -29,6 +31,7 @@ class SharedGraph:
     Attributes:
         pairs: for each model, its adjacency fit and its full one. If empty, `obstacle` says why.
         redrawn: whether the runs were all on one side of the split, so some were held out.
+            Runs that are all of one cluster stay together, and none of them is tested.
     """
 
     pairs: tuple[tuple[Fit, Fit], ...] = ()
@@ -58,42 +61,45 @@ def _fit_both(group: Group) -> SharedGraph:
     if not models:
         social = [fit.model for fit in group.fits if "lambda_neigh" in TERMS.get(fit.model, ())]
         models = [max(social, key=lambda model: len(TERMS[model]), default=MODELS[0])]
-    redrawn = not given and not (data.train.runs and data.test.runs)
+    first = group.fits[0]
+    settings = {name: getattr(first, name) for name in SETTINGS}
+    options: dict[str, Any] = {"seed": first.seed, "advice": False}
+    if not given and not (data.train.runs and data.test.runs):
+        data = data.with_runs(replace(run, split="train") for run in data.runs)
+        if clusters(data, first.cluster).any():
+            options |= {"holdout": 0.25, "cluster": first.cluster}
 
     def fitted(runs: Dataset, weights: str) -> Group:
-        holdout = 0.25 if redrawn else None
-        return compare(runs, models, weights=weights, holdout=holdout, advice=False).groups[0]
+        return compare(runs, models, weights=weights, **options).groups[0]
+
+    def labelled(fit: Fit) -> Fit:
+        return replace(fit, group=group.labels, **settings)
 
     full = group if given else fitted(data.with_runs(map(_unweighted, data.runs)), "full")
     pairs = tuple(
-        (replace(plain, group=group.labels), replace(rich, group=group.labels))
+        (labelled(plain), labelled(rich))
         for plain, rich in zip(fitted(data, "adjacency").fits, full.fits, strict=True)
     )
-    return SharedGraph(pairs, len(full.data.train.runs), len(full.data.test.runs), redrawn)
+    return SharedGraph(
+        pairs, len(full.data.train.runs), len(full.data.test.runs), "holdout" in options
+    )
 
 
 def _unweighted(run: Run) -> Run:
     """W replaces the strengths of the ties, so runs may differ in those and still share it."""
-    source, target = np.unique([run.edges.source, run.edges.target], axis=1)
+    source, target = ties(run.edges).T.astype(run.edges.source.dtype)
     return replace(run, edges=Edges(source, target, np.ones(len(source))))
 
 
 def _largest_set(data: Dataset) -> Dataset:
-    @cache
-    def ties(edges: Edges, agents: tuple[str, ...]) -> frozenset[tuple[str, str]]:
-        pairs = zip(edges.source.tolist(), edges.target.tolist(), strict=True)
-        return frozenset(
-            (agents[source], agents[target]) for source, target in pairs if source != target
-        )
-
     tied = [run for run in data.runs if len(run.edges) and run.transitions]
     steady = [run for run in tied if run.edges.step is None]
     if not steady:
         raise InputError("The graph changes from step to step." if tied else "There are no edges.")
     small = [run for run in steady if len(run.agents) <= MOST_AGENTS]
-    sets: dict[frozenset[tuple[str, str]], list[Run]] = defaultdict(list)
-    for run in small:
-        sets[ties(run.edges, tuple(run.agents))].append(run)
+    sets: dict[int, list[Run]] = defaultdict(list)
+    for run, number in zip(small, graph_numbers(small, by_name=True), strict=True):
+        sets[number].append(run)
     runs = max(
         sets.values(), key=lambda runs: (len(runs), len({run.split for run in runs})), default=[]
     )

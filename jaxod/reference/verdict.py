@@ -1,7 +1,4 @@
-"""The paper's own stack, as a second opinion: NumPy, CVXPY with OSQP, and SciPy's SLSQP.
-
-It shares no arithmetic with the rest of the package, and never imports JAX.
-"""
+"""The reference's optimum, and whether a fit of ours is as good."""
 
 from __future__ import annotations
 
@@ -9,13 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote
-from jaxod.fitting.reference_adjacency import GAMMAS, adjacency_reference, cvxpy_sweep
-from jaxod.fitting.reference_full import full_reference
+from jaxod.reference.adjacency import adjacency_loss, adjacency_reference
+from jaxod.reference.full import full_loss, full_reference
 
 if TYPE_CHECKING:
-    from jaxod.fitting.result import Fit
-
-__all__ = ["GAMMAS", "Check", "Reference", "check", "cvxpy_sweep", "reference_fit"]
+    from jaxod.results.fit import Fit
 
 NETWORK_MODELS = ("dg", "fj", "fj+bias", "dg+homo", "fj+homo", "fj+homo+bias")
 MODELS = {"adjacency": (*NETWORK_MODELS, "bias", "bias+init"), "full": NETWORK_MODELS}
@@ -29,11 +24,12 @@ class Reference(NamedTuple):
 
 
 class Check(NamedTuple):
-    """Both optima, and whether ours is as low as the reference's."""
+    """The loss of our parameters, the reference's optimum, and what is wrong, if anything."""
 
     ours: float
     reference: float
     passed: bool
+    fault: str
 
 
 def reference_fit(
@@ -58,8 +54,22 @@ def reference_fit(
 
 
 def check(data: Dataset, fit: Fit, seed: int = 0) -> Check:
-    """Solve the problem of `fit` again, on the runs that it was fitted to, and compare."""
+    """Solve the problem of `fit` again, on the runs that it was fitted to, and compare.
+
+    Nothing that the fit says of itself is trusted: its loss is worked out from its parameters.
+    """
     if fit.method != "one-step":
         raise InputError(f"--check goes with --method one-step, not with {quote(fit.method)}.")
     reference = reference_fit(data, fit.model, fit.weights, seed).sse
-    return Check(fit.sse, reference, bool(fit.sse <= reference * (1 + 1e-6) + 1e-7))
+    if fit.weights == "full":
+        ours, breach = full_loss(data, fit.model, fit.params, fit.agents)
+    else:
+        ours, breach = adjacency_loss(data, fit.model, fit.params)
+    slack, fault = 1e-6 * reference + 1e-7, ""
+    if not ours <= reference + slack:
+        fault = "the reference fits better"
+    elif not breach <= 1e-6:
+        fault = "the parameters break the model's constraints"
+    elif not abs(fit.sse - ours) <= slack:
+        fault = "the reported loss is not that of the parameters"
+    return Check(ours, reference, not fault, fault)

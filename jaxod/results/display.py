@@ -1,0 +1,160 @@
+"""A comparison as it shows itself, in a terminal and in a notebook."""
+
+from collections.abc import Iterator, Sequence
+
+from jaxod.data.dataset import counted
+from jaxod.models.profile import TERMS
+from jaxod.results.differences import against_best, between_groups
+from jaxod.results.fit import Fit, best, richest
+from jaxod.results.group import Group
+from jaxod.results.held_out import Errors
+from jaxod.results.notation import fixed, span
+from jaxod.results.passages import Line, Listing, Passage
+
+HEADINGS = {
+    "lambda_self": "self",
+    "lambda_neigh": "neigh",
+    "lambda_0": "z(0)",
+    "lambda_b": "bias",
+    "b": "b",
+    "gamma": "γ",
+}
+INTEGRALS = {"mean_integral": "mean", "variance_integral": "var", "w1_integral": "W1"}
+
+
+def passages_of(groups: Sequence[Group], cluster: str | None) -> Iterator[Passage]:
+    """Each group's table and findings, and then the differences, where there are intervals."""
+    for i, group in enumerate(groups):
+        if i:
+            yield Line("")
+        yield from _group(group)
+    if groups[0].fits[0].intervals is not None:
+        yield from _differences(groups, cluster)
+
+
+def _group(group: Group) -> Iterator[Passage]:
+    fits, train, test = group.fits, group.data.train, group.data.test
+    if group.title:
+        yield Line(group.title, "bold underline")
+    continued = bool(test.runs) and test.runs[0].past is not None
+    tested = "their last steps" if continued else counted([len(test.runs)], "run")
+    by_post = fits[0].method == "posts"
+    size = counted([fits[0].n], "post") if by_post else counted([train.transitions], "transition")
+    runs = counted([len(train.runs)], "run")
+    yield Line(
+        f"{fits[0].method} fit, {fits[0].weights} weights: {runs}, {size}"
+        + f"; tested on {tested}" * bool(test.runs)
+    )
+    yield Line("")
+    errors = [*INTEGRALS.values()] if group.baselines else []
+    rows = [
+        [fit.model, *_estimates(fit), f"{fit.mse:#.3g}", *_integrals(fit.test)] for fit in fits
+    ] + [[name, *[""] * 7, *_integrals(each)] for name, each in group.baselines.items()]
+    yield Listing(
+        ["model", *(f"{heading} " for heading in HEADINGS.values()), "mse", *errors], rows
+    )
+    yield Line(
+        "self to bias: weights λ.  mse: train error."
+        + "  mean, var, W1: held-out errors of a free rollout, summed over steps." * bool(errors)
+        + "  ?: the data cannot fix it." * any(fit.unidentified for fit in fits),
+        "dim",
+    )
+    for fit in fits:
+        if fit.model not in TERMS:
+            yield Line(f"{fit.model}: " + ", ".join(_described(fit, name) for name in fit.free))
+    yield from _intervals(fits)
+    yield from _extras(group)
+    yield Line("")
+    yield from (Line(finding, "bold") for finding in group.findings)
+    yield from (Line(line, "yellow") for line in group.advice)
+
+
+def _intervals(fits: Sequence[Fit]) -> Iterator[Passage]:
+    rows = [
+        [fit.model, *(span(*fit.intervals[n]) if n in fit.free else "" for n in HEADINGS)]
+        for fit in fits
+        if fit.intervals is not None and fit.model in TERMS
+    ]
+    if rows:
+        yield Line("")
+        yield Listing(["95% interval", *HEADINGS.values()], rows)
+
+
+def _extras(group: Group) -> Iterator[Passage]:
+    """The columns that only some options and methods bring."""
+    rows = {}
+    for fit in group.fits:
+        row: dict[str, str] = {}
+        if "b" in fit.free and "b" not in fit.unidentified and (fit.scale != (-1, 1) or fit.log):
+            units = group.data.to_units(fit.values["b"])
+            row |= {} if units is None else {"b in your units": f"{units:.4g}"}
+        if "measurement" in fit.noise:
+            row |= {f"{name} sd": f"{value:.3f}" for name, value in fit.noise.items()}
+        if fit.restarts is not None:
+            row["starts agreed"] = f"{fit.restarts.agreed}/{fit.restarts.total}"
+        if fit.placebo is not None and (fit.model not in TERMS or "lambda_neigh" in fit.free):
+            row["placebo p"] = f"{fit.placebo:.3f}"
+        if fit.forecast is not None:
+            noisy = [f"noisy {heading}" for heading in INTEGRALS.values()]
+            row |= dict(zip(noisy, _integrals(fit.forecast), strict=True))
+            row["in 90% band"] = f"{fit.forecast.coverage:.0%}"
+        if row:
+            rows[fit.model] = row
+    header = list(dict.fromkeys(heading for row in rows.values() for heading in row))
+    if header == ["b in your units"]:
+        pairs = [f"{row[header[0]]} ({model})" for model, row in rows.items()]
+        yield Line(f"b in your units: {', '.join(pairs)}.", "dim")
+    elif header:
+        yield Line("")
+        body = [[model, *(row.get(each, "") for each in header)] for model, row in rows.items()]
+        yield Listing(["model", *(f" {heading}" for heading in header)], body)
+
+
+def _differences(groups: Sequence[Group], cluster: str | None) -> Iterator[Passage]:
+    """Every model against the best one, and the groups' shares under the richest model."""
+    for group in groups:
+        if not group.baselines:
+            continue
+        rows = [
+            [gap["model"], fixed(gap["difference"]), span(gap["low"], gap["high"])]
+            for gap in against_best(group, cluster)
+            if gap["error"] == "mean_integral"
+        ]
+        where = f" ({group.title})" * bool(group.title)
+        yield Line("")
+        yield Line(f"Integral mean error, less that of {best(group.fits).model}{where}")
+        yield Listing(["model", " difference", " 95% interval"], rows)
+    model = richest(groups[0].fits).model
+    rows = [
+        [
+            " − ".join("/".join(gap[side].values()) for side in ("group", "versus")),
+            f" {gap['parameter']}",
+            fixed(gap["difference"]),
+            span(gap["low"], gap["high"]),
+        ]
+        for gap in between_groups(groups, cluster)
+        if gap["model"] == model and (model not in TERMS or "share" in gap["parameter"])
+    ]
+    if rows:
+        yield Line("")
+        yield Line(f"Differences between groups in {model}; a share is λ/(1 − λ_self)")
+        yield Listing(["groups", "", " difference", " 95% interval"], rows)
+
+
+def _estimates(fit: Fit) -> list[str]:
+    values = fit.values if fit.model in TERMS else {}
+    return [
+        fixed(values[name]) + ("?" if name in fit.unidentified else " ")
+        if name in fit.free and values
+        else ""
+        for name in HEADINGS
+    ]
+
+
+def _described(fit: Fit, name: str) -> str:
+    ends = "" if fit.intervals is None else f" ({span(*fit.intervals[name]).strip()})"
+    return f"{name} {fixed(fit.values[name])}{'?' * (name in fit.unidentified)}{ends}"
+
+
+def _integrals(errors: Errors | None) -> list[str]:
+    return [] if errors is None else [fixed(getattr(errors, name)) for name in INTEGRALS]

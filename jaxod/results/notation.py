@@ -1,0 +1,32 @@
+"""How a number is written, in a terminal, on the page and in LaTeX."""
+
+import math
+
+
+def number(value: float, form: str = ".4g") -> str:
+    """The value in a format of Python's, and never as a negative zero."""
+    return format(value, form if form.endswith("d") else f"z{form}")
+
+
+def page_number(value: float, form: str = ".4g") -> str:
+    """As `number`, with a true minus sign."""
+    return number(value, form).replace("-", "−").replace("inf", "∞")
+
+
+def latex_number(value: float, form: str = ".4g") -> str:
+    """As `number`, in LaTeX's maths."""
+    digits, _, power = number(value, form).partition("e")
+    digits = digits.replace("inf", r"\infty").replace("%", r"\%").replace(",", "{,}")
+    return rf"${digits}\times 10^{{{int(power)}}}$" if power else f"${digits}$"
+
+
+def fixed(value: float, digits: int = 4) -> str:
+    """About that many digits, with no exponent, so that a terminal's columns stay narrow."""
+    if not math.isfinite(value):
+        return "?"
+    return number(value, f".{max(digits - len(str(int(abs(value)))), 0)}f")
+
+
+def span(low: float, high: float) -> str:
+    """An interval, for a terminal."""
+    return f"{fixed(low, 3)}…{fixed(high, 3)}"
