@@ -2,13 +2,12 @@
 
 import atexit
 import gc
-import os
 import warnings
 from typing import Any
 
 import rich_click as click
-from platformdirs import user_cache_path
 
+from jaxod.cli import cache
 from jaxod.cli.fit import demo, fit, report
 from jaxod.cli.inspect import inspect
 from jaxod.cli.predict import predict
@@ -22,7 +21,7 @@ class Commands(StrictCommands):
     def invoke(self, context: Any) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("default", DataWarning)
-            warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
+            warnings.showwarning = _warn
             try:
                 return super().invoke(context)
             except InputError as error:
@@ -30,13 +29,16 @@ class Commands(StrictCommands):
                 context.exit(2)
 
 
+def _warn(message: Warning | str, *_: Any, **__: Any) -> None:
+    if not cache.mended(str(message)):
+        click.echo(f"Warning: {message}", err=True)
+
+
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="jaxod")
 def main() -> None:
     """Fit opinion-dynamics models to networks of LLM agents or people."""
-    # JAX reads these on import. Later calls then load the code that the first one compiled.
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("jaxod")))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    cache.use_cache()
     # Importing and tracing make many objects and little garbage: collect rarely, and not at exit.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
