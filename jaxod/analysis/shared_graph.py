@@ -31,13 +31,14 @@ class SharedGraph:
     Attributes:
         pairs: for each model, its adjacency fit and its full one. If empty, `obstacle` says why.
         redrawn: whether the runs were all on one side of the split, so some were held out.
-            Runs that are all of one cluster stay together, and none of them is tested.
+        one_cluster: whether none could be held out, since `cluster` keeps them all together.
     """
 
     pairs: tuple[tuple[Fit, Fit], ...] = ()
     train_runs: int = 0
     test_runs: int = 0
     redrawn: bool = False
+    one_cluster: bool = False
     obstacle: str = ""
 
 
@@ -64,7 +65,8 @@ def _fit_both(group: Group) -> SharedGraph:
     first = group.fits[0]
     settings = {name: getattr(first, name) for name in SETTINGS}
     options: dict[str, Any] = {"seed": first.seed, "advice": False}
-    if not given and not (data.train.runs and data.test.runs):
+    unsplit = not given and not (data.train.runs and data.test.runs)
+    if unsplit:
         data = data.with_runs(replace(run, split="train") for run in data.runs)
         if clusters(data, first.cluster).any():
             options |= {"holdout": 0.25, "cluster": first.cluster}
@@ -80,8 +82,9 @@ def _fit_both(group: Group) -> SharedGraph:
         (labelled(plain), labelled(rich))
         for plain, rich in zip(fitted(data, "adjacency").fits, full.fits, strict=True)
     )
+    redrawn = "holdout" in options
     return SharedGraph(
-        pairs, len(full.data.train.runs), len(full.data.test.runs), "holdout" in options
+        pairs, len(full.data.train.runs), len(full.data.test.runs), redrawn, unsplit and not redrawn
     )
 
 

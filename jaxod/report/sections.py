@@ -161,6 +161,8 @@ def weights(comparison: Comparison) -> Blocks:
     for name, shared in found:
         if shared.obstacle:
             remarks[f"Full weights were not fitted. {shared.obstacle}"].append(name)
+        if shared.one_cluster:
+            remarks["Those runs are all of one cluster, so none was held out."].append(name)
         if shared.redrawn:
             remarks["Those runs had no split of their own, so some were held out."].append(name)
     for line, names in remarks.items():
