@@ -6,7 +6,7 @@ from jaxod.data.dataset import Dataset
 from jaxod.report import provenance, tables
 from jaxod.report.blocks import Facts, Fold, Quotes, Text, pictures
 from jaxod.report.choices import example_run, first_groups, in_units, name_of
-from jaxod.report.figures import graphs, paths
+from jaxod.report.figures import canvas, graphs, paths
 from jaxod.report.grid import grid
 from jaxod.report.sections import DRAWN, TABLED, Blocks, labels
 from jaxod.results.comparison import Comparison
@@ -75,9 +75,11 @@ def _example(group: Group) -> Dataset:
 
 def networks(comparison: Comparison) -> Blocks:
     shown = [(example_run(group.data), name_of(group)) for group in comparison.groups[:DRAWN]]
-    caption = (
-        "A line is a tie in either direction, and a cross an agent with no opinion at that step."
-    )
+    caption = "A dot is an agent."
+    if any(len(run.edges) for run, _ in shown):
+        caption += " A line is a tie in either direction."
+    if any(pd.isna(run.opinions[[0, -1]]).any() for run, _ in shown):
+        caption += " A cross is an agent with no opinion at that step."
     if any(len(run.agents) > graphs.MOST_AGENTS for run, _ in shown):
         caption += (
             f" A large network is sampled: the drawing has one neighbourhood of "
@@ -85,7 +87,8 @@ def networks(comparison: Comparison) -> Blocks:
         )
     if any(len(run.edges) > graphs.MOST_TIES for run, _ in shown):
         caption += f" At most {graphs.MOST_TIES} ties are drawn."
-    plots = [plot for run, name in shown for plot in graphs.network_plots(run, name)]
+    ruler = canvas.ruler(comparison.groups[0].data)
+    plots = [plot for run, name in shown for plot in graphs.network_plots(run, ruler, name)]
     yield from pictures("The same runs, at the start and at the end.", caption, plots)
 
 
@@ -118,8 +121,8 @@ def data(comparison: Comparison) -> Blocks:
         scale = f"Opinions from {low} to {high} were mapped onto −1 to 1"
     if first.scale is None or in_units(first, 0) is not None:
         yield Text(
-            f"{scale}{', by their logarithms' * first.log}. Parameters, errors, scores and "
-            "figures are on the mapped scale."
+            f"{scale}{', by their logarithms' * first.log}. Parameters, errors and scores are on "
+            "the mapped scale." + " Figures mark opinions in your units." * bool(first.scale)
         )
     yield from grid(
         "Runs.",

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from textwrap import shorten
 from typing import Any
 
-LEFT_OUT = ("format", "prompts", "schedule")
+from jaxod.results.group import DROPPED
+
+LEFT_OUT = ("format", "prompts", "schedule", DROPPED)
 MOST_FACTS = 24
 
 

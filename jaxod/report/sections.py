@@ -121,12 +121,16 @@ def _marks(table: tables.Table) -> str:
 
 
 def homophily(comparison: Comparison) -> Blocks:
+    fits = plots.swept(group.fits for group in comparison.groups[:DRAWN])
+    fixed = ["gamma" not in fit.unidentified for fit in fits]
     yield from pictures(
         "Train error against γ.",
         "At γ = 0 all neighbours count alike; as γ grows, the like-minded count more. The other "
-        "parameters are fitted anew at each γ, and the dashed line marks the best. Mind the "
-        "vertical scale: it does not start at zero.",
-        [plot for group in comparison.groups[:DRAWN] for plot in plots.gamma_plots(group.fits)],
+        "parameters are fitted anew at each γ."
+        + " The dashed line marks the best." * any(fixed)
+        + " Where the data cannot fix γ, none is marked." * (not all(fixed))
+        + " Mind the vertical scale: it does not start at zero.",
+        map(plots.gamma_plot, fits),
     )
 
 

@@ -1,12 +1,15 @@
 """The runs that share some labels, with the fits to them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jaxod.data.dataset import Dataset
 from jaxod.results.findings import findings
 from jaxod.results.fit import Fit
 from jaxod.results.held_out import Errors
+
+DROPPED = "steps_dropped"
+"""The entry of `meta` that marks runs as cut by `from_step`, so that none is cut twice."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,10 @@ class Group:
     baselines: Mapping[str, Errors]
     advice: tuple[str, ...]
 
+    def __post_init__(self) -> None:
+        if self.fits and (dropped := self.fits[0].from_step):
+            vars(self)["data"] = replace(self.data, meta={**self.data.meta, DROPPED: dropped})
+
     @property
     def title(self) -> str:
         """The labels in a line; empty for a dataset that was not divided."""
@@ -34,6 +41,13 @@ class Group:
     def findings(self) -> list[str]:
         """Which term matters, and whether any model beats the baselines."""
         return findings(self.fits, self.baselines)
+
+    @property
+    def comparable_baselines(self) -> dict[str, Errors]:
+        """The baselines, without their error per step where the models' error is per post."""
+        if self.fits[0].method != "posts":
+            return dict(self.baselines)
+        return {name: replace(each, mse=float("nan")) for name, each in self.baselines.items()}
 
     @property
     def errors(self) -> dict[str, Errors]:

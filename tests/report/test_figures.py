@@ -1,4 +1,5 @@
 from dataclasses import replace
+from io import BytesIO
 from xml.etree import ElementTree
 
 import matplotlib as mpl
@@ -53,11 +54,14 @@ def test_gamma_marks_the_optimum():
 
 
 def test_weights_have_a_row_for_each_listener(comparison):
-    shown = figures.weights(comparison).axes[0].images[0].get_array()
+    (cells,), shown = figures.weights(comparison).axes[0].collections, np.zeros((8, 8))
+    for square, weight in zip(cells.get_paths(), cells.get_array(), strict=True):
+        column, row = square.vertices[:4].mean(axis=0).round().astype(int)
+        shown[row, column] = weight
     edges, allowed = comparison.groups[0].data.runs[0].edges, np.eye(8, dtype=bool)
     allowed[edges.target, edges.source] = True
     assert (allowed != allowed.T).any() and not shown[~allowed].any()
-    assert shown.sum(axis=1).tolist() == pytest.approx([1] * 8)
+    assert shown.sum(axis=1).tolist() == pytest.approx([1] * 8, abs=0.005)
 
 
 def test_trajectories_draw_the_named_run_and_its_rollout(study):
@@ -70,6 +74,51 @@ def test_trajectories_draw_the_named_run_and_its_rollout(study):
     assert rollout.collections[0].get_segments()[0][:, 1] == pytest.approx(halving)
     median = figures.forecast(fit, study, run.name).axes[0].lines[0].get_ydata()
     assert median == pytest.approx(halving, abs=0.01)
+
+
+def test_a_rollout_starts_where_the_fit_did(generated):
+    data = generated(steps=5)
+    (group,) = jaxod.compare(data, ["fj+bias"], from_step=1, advice=False).groups
+    lowest = data.test.runs[0].opinions[1].min()
+    for given in (data, group.data):
+        rollout = figures.trajectories(group.fits[0], given).axes[1]
+        path = rollout.collections[0].get_segments()[0][:, 1]
+        assert (len(path), path[0], rollout.get_xticklabels()[0].get_text()) == (5, lowest, "1")
+    median = figures.forecast(group.fits[0], data, samples=20).axes[0].lines[0].get_ydata()
+    assert (len(median), median[0]) == (5, lowest)
+
+
+def test_kinds_go_by_name():
+    params = jaxod.MixedProfile([0, 1], [0, 0], [0, 0], [1, 0], [1, 0])  # bots go to 1
+    fit = jaxod.Fit("mixed", params, 0.0, 1, kinds=("bot", "person"))
+    people = jaxod.Dataset.from_arrays([[-0.5, 0.2], [0, 0]], kinds=["person"] * 2)
+    path = figures.trajectories(fit, people).axes[1].collections[0].get_segments()[0]
+    median = figures.forecast(fit, people, samples=20).axes[0].lines[0].get_ydata()
+    assert path[:, 1].tolist() == median.tolist() == [-0.5, -0.5]
+
+
+def test_opinions_are_marked_in_the_datas_units(study):
+    def marks(data, **options):
+        return [
+            mark.get_text() for mark in figures.network(data, **options).axes[2].get_xticklabels()
+        ]
+
+    assert marks(study) == ["0", "5", "10"]
+    assert marks(study, units=False) == ["−1", "0", "1"]
+    assert marks(replace(study, scale=(1, 10**6), log=True)) == ["1", "1,000", "1,000,000"]
+
+
+@pytest.mark.parametrize(("name", "width"), [("weights", 3.3), ("profiles", 4.75)])
+def test_a_pdf_has_its_width_and_truetype_and_no_bitmap(comparison, name, width):
+    figure, file = (
+        getattr(figures, name)(jaxod.Comparison(comparison.groups[:1]), width=width),
+        BytesIO(),
+    )
+    figure.savefig(file, format="pdf")
+    pdf = file.getvalue()
+    assert f"/MediaBox [ 0 0 {72 * width:g} ".encode() in pdf
+    assert b"/FontFile2" in pdf and b"/Type3" not in pdf and b"/Subtype /Image" not in pdf
+    assert figure.get_tightbbox().x0 >= 0 and figure.get_tightbbox().x1 <= width
 
 
 def test_a_large_network_is_sampled_and_says_so():
@@ -90,3 +139,5 @@ def test_what_cannot_be_drawn_is_explained(comparison, study):
         figures.network(study, "x")
     with pytest.raises(jaxod.InputError, match="integral, max"):
         figures.errors(comparison, "sum")
+    with pytest.raises(jaxod.InputError, match="give inches"):
+        figures.errors(comparison, width=345)

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
 from io import BytesIO
+from os import PathLike
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -17,15 +18,24 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
+from jaxod.data.dataset import Dataset
+from jaxod.data.errors import InputError
+from jaxod.results.notation import page_number
+
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, SKY, ORANGE, VERMILION = "#0072B2", "#56B4E9", "#E69F00", "#D55E00"
 INK, GREY, PALE = "#1f2328", "#666c73", "#d9dce0"
+SHADES = 41
+"""A colour bar is drawn as this many rectangles."""
 OPINIONS = LinearSegmentedColormap.from_list(
-    "opinions", ["#00467f", SKY, "#cfcfcf", ORANGE, "#a83c00"]
+    "opinions", ["#00467f", SKY, "#cfcfcf", ORANGE, "#a83c00"], SHADES
 )
 
 WIDTH, HEIGHT = 3.2, 2.4
 """The size of a plot in inches: a column of a two-column paper, or the screen of a phone."""
+
+NARROWEST, WIDEST = 2.1, 100
+"""The least width of a plot, and the greatest of a figure, in inches."""
 
 OTHER_SCRIPTS = (
     *("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai", "WenQuanYi Zen Hei"),
@@ -34,16 +44,24 @@ OTHER_SCRIPTS = (
 
 
 class Plot(NamedTuple):
-    """One pair of axes: its title, whom it is about, and what draws it."""
+    """One pair of axes: its title, whom it is about, and what draws it. Sizes are inches."""
 
     title: str
     about: str
     draw: Callable[[Axes], None]
     height: float = HEIGHT
+    square: bool = False
 
 
 class Sheet(Figure):
     """A figure that shows itself in a notebook, although pyplot does not know of it."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """As in matplotlib, with fonts as TrueType: publishers refuse its usual Type 3."""
+        # PdfPages writes its fonts when it closes, so its pages must follow the user's setting.
+        alone = isinstance(fname, str | PathLike) or hasattr(fname, "write")
+        with mpl.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42} if alone else {}):
+            super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         return _saved(self, "png", dpi=110)
@@ -54,15 +72,43 @@ class Sheet(Figure):
         ).decode()
 
 
-def compose(plots: Sequence[Plot], columns: int = 3) -> Sheet:
-    """The plots in a grid, row by row."""
-    columns = min(columns, len(plots))
+class Ruler(NamedTuple):
+    """How an axis of opinions is marked. Whatever its marks say, it runs from −1 to 1."""
+
+    label: str = "opinion"
+    marks: Sequence[str] = ("−1", "0", "1")
+    ticks: Sequence[float] = (-1, 0, 1)
+
+
+def ruler(data: Dataset, units: bool = True) -> Ruler:
+    """The ends and the middle of the scale: in the data's units, where all runs share some."""
+    if not units:
+        return Ruler()
+    if data.scale is None:
+        return Ruler("opinion, in the run's own range")
+    marks = data.to_units(Ruler().ticks)
+    forms = [",.0f" if 999.5 <= abs(mark) < 1e7 else ".4g" for mark in marks]
+    return Ruler("opinion" + ", log scale" * data.log, [*map(page_number, marks, forms)])
+
+
+def compose(plots: Sequence[Plot], width: float | None = None) -> Sheet:
+    """The plots in a grid, row by row: three abreast, or as many as fit in `width` inches."""
+    columns = min(3, len(plots))
+    if width is None:
+        width = WIDTH * columns
+    if not NARROWEST <= width <= WIDEST:
+        raise InputError(
+            f"width is {width:g}; give inches, from {NARROWEST} to {WIDEST}, such as 3.3 for a "
+            "column or 6.5 for a page."
+        )
+    columns = min(columns, int(width / NARROWEST))
+    wider = 0.9 * (width / columns - WIDTH)
     heights = [
-        max(plot.height for plot in plots[at : at + columns])
+        max(plot.height + wider * plot.square for plot in plots[at : at + columns])
         for at in range(0, len(plots), columns)
     ]
     with mpl.rc_context(_style()):
-        sheet = Sheet(figsize=(WIDTH * columns, sum(heights)), layout="constrained")
+        sheet = Sheet(figsize=(width, sum(heights)), layout="constrained")
         grid = sheet.add_gridspec(len(heights), columns, height_ratios=heights)
         for place, plot in enumerate(plots):
             axes = sheet.add_subplot(grid[place])
@@ -91,7 +137,10 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
 
 
 def key(axes: Axes, columns: int) -> None:
-    """A legend under the axes, where it hides no data."""
+    """A legend under the axes, where it hides no data. In a narrow plot it takes two lines."""
+    room = axes.figure.bbox.width / axes.figure.dpi / axes.get_gridspec().ncols  # type: ignore[union-attr]
+    if room < 0.78 * columns:
+        columns = (columns + 1) // 2
     below = axes.transAxes + ScaledTranslation(0, -0.46, axes.figure.dpi_scale_trans)
     axes.legend(loc="upper right", bbox_to_anchor=(1, 0), bbox_transform=below, ncols=columns)
 

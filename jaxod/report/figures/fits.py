@@ -1,6 +1,6 @@
 """What the fits found: their errors, their profiles, and the loss against γ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from jaxod.report.figures.canvas import BLUE, GREY, INK, ORANGE, PALE, SKY, VERM
 from jaxod.results.comparison import Comparison
 from jaxod.results.fit import Fit, richest
 from jaxod.results.group import Group
+from jaxod.results.notation import number
 
 METRICS = {"mean": "Error of the mean", "variance": "Error of the variance", "w1": "W1 distance"}
 TOTALS = {"integral": "summed over steps", "max": "at the worst step"}
@@ -27,16 +28,18 @@ PULLS = {
 Profiles = Sequence[tuple[str, dict[str, Quantity]]]
 
 
-def errors(comparison: Comparison, total: str = "integral") -> Figure:
+def errors(
+    comparison: Comparison, total: str = "integral", *, width: float | None = None
+) -> Figure:
     """Held-out errors as dots, with one standard deviation as whiskers: the paper's Figure 1.
 
     There is a row for each group. `total` is `integral` or `max`. A group with no test runs shows
-    its train error instead.
+    its train error instead. Errors are on the scale −1 to 1.
     """
     if total not in TOTALS:
         raise InputError(f"Unknown total {total!r}. Choose from: {', '.join(TOTALS)}.")
     groups = sorted(comparison.groups, key=lambda group: not group.baselines)
-    return canvas.compose([plot for group in groups for plot in error_plots(group, total)])
+    return canvas.compose([plot for group in groups for plot in error_plots(group, total)], width)
 
 
 def error_plots(group: Group, total: str = "integral") -> list[Plot]:
@@ -84,7 +87,9 @@ def _dots(names: Sequence[str], values: np.ndarray, models: int, label: str, axe
     axes.grid(axis="y", color=PALE, lw=0.4)
 
 
-def profiles(comparison: Comparison, model: str | None = None) -> Figure:
+def profiles(
+    comparison: Comparison, model: str | None = None, *, width: float | None = None
+) -> Figure:
     """Each group's weights λ, and the shares λ/(1 − λ_self) with their 95% intervals.
 
     `model` is by default the richest one in the comparison.
@@ -92,7 +97,7 @@ def profiles(comparison: Comparison, model: str | None = None) -> Figure:
     plots = profile_plots(comparison, model)
     if not plots:
         raise InputError("That model has no weights λ to draw. See jaxod.tables.parameters.")
-    return canvas.compose(plots)
+    return canvas.compose(plots, width)
 
 
 def profile_plots(comparison: Comparison, model: str | None = None) -> list[Plot]:
@@ -145,27 +150,29 @@ def _shares(rows: Profiles, axes: Axes) -> None:
     canvas.key(axes, 3)
 
 
-def gamma(result: Comparison | Fit) -> Figure:
+def gamma(result: Comparison | Fit, *, width: float | None = None) -> Figure:
     """The train loss against homophily γ, with the optimum marked: the paper's Figure 2.
 
     Of a comparison, it draws each group's richest model with homophily.
     """
     groups = [[result]] if isinstance(result, Fit) else [group.fits for group in result.groups]
-    plots = [plot for fits in groups for plot in gamma_plots(fits)]
+    plots = [gamma_plot(fit) for fit in swept(groups)]
     if not plots:
         raise InputError(
             "No fit has a loss for each γ. That needs a model with homophily, such as "
             "fj+homo+bias, with adjacency weights and the one-step method."
         )
-    return canvas.compose(plots)
+    return canvas.compose(plots, width)
 
 
-def gamma_plots(fits: Sequence[Fit]) -> list[Plot]:
-    swept = [fit for fit in fits if fit.gamma_curve is not None]
-    if not swept:
-        return []
-    fit = richest(swept)
-    return [Plot(f"Loss of {fit.model}", name_of(fit), partial(_curve, fit), 2.2)]
+def swept(groups: Iterable[Sequence[Fit]]) -> list[Fit]:
+    """Each group's richest fit with a loss for each γ, where it has one."""
+    found = ([fit for fit in fits if fit.gamma_curve is not None] for fits in groups)
+    return [richest(fits) for fits in found if fits]
+
+
+def gamma_plot(fit: Fit) -> Plot:
+    return Plot(f"Loss of {fit.model}", name_of(fit), partial(_curve, fit), 2.2)
 
 
 def _curve(fit: Fit, axes: Axes) -> None:
@@ -175,7 +182,8 @@ def _curve(fit: Fit, axes: Axes) -> None:
     if "gamma" in fit.unidentified:
         note = "the data cannot fix it"
     else:
-        note = f"best {best:z.3g}, a gain of {1 - fit.sse / sse[0] if sse[0] else 0:z.2%}"
+        gain = 1 - fit.sse / sse[0] if sse[0] else 0
+        note = f"best {number(best, '.3g')}, a gain of {number(gain, '.2%')}"
         axes.axvline(np.log1p(best), color=VERMILION, ls="--", lw=1)
         axes.plot(np.log1p(best), fit.mse, "D", color=VERMILION, ms=4.5)
     if np.ptp(sse) < 1e-4 * sse.max():  # or rounding error would fill the plot

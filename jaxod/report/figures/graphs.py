@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -19,7 +20,7 @@ from jaxod.data.run import Edges, Run
 from jaxod.models.full import FullProfile
 from jaxod.report.choices import evenly, example_run, name_of
 from jaxod.report.figures import canvas
-from jaxod.report.figures.canvas import BLUE, GREY, INK, OPINIONS, PALE, Plot
+from jaxod.report.figures.canvas import BLUE, GREY, INK, OPINIONS, PALE, SHADES, Plot, Ruler
 from jaxod.report.figures.paths import about_run, step_name
 from jaxod.results.comparison import Comparison
 from jaxod.results.fit import Fit
@@ -28,16 +29,18 @@ MOST_AGENTS, MOST_TIES = 150, 800
 """How much of a network is drawn, and how many rows of W."""
 
 
-def network(data: Dataset, run: str | None = None) -> Figure:
+def network(
+    data: Dataset, run: str | None = None, *, width: float | None = None, units: bool = True
+) -> Figure:
     """A run's network at its first and last steps, coloured by opinion, and both histograms.
 
     `run` is by default the first held-out one. Of a large network, a neighbourhood of 150 agents is
     drawn; the histograms are of all agents. A cross is an agent with no opinion at that step.
     """
-    return canvas.compose(network_plots(example_run(data, run)))
+    return canvas.compose(network_plots(example_run(data, run), canvas.ruler(data, units)), width)
 
 
-def network_plots(run: Run, group: str = "") -> list[Plot]:
+def network_plots(run: Run, ruler: Ruler, group: str = "") -> list[Plot]:
     agents, last = _neighbourhood(run), len(run.steps) - 1
     place = np.full(len(run.agents), -1)
     place[agents] = range(len(agents))
@@ -51,12 +54,12 @@ def network_plots(run: Run, group: str = "") -> list[Plot]:
         Plot(
             f"Step {step_name(run, step)}{part}",
             about,
-            partial(_drawing, points, pairs, run.opinions[step, agents]),
+            partial(_drawing, ruler, points, pairs, run.opinions[step, agents]),
             2.6,
         )
         for step, pairs in ties.items()
     ]
-    return [*plots, Plot("Distribution of opinions", about, partial(_histograms, run), 2.6)]
+    return [*plots, Plot("Distribution of opinions", about, partial(_histograms, ruler, run), 2.6)]
 
 
 def _neighbourhood(run: Run) -> Int[np.ndarray, " agent"]:
@@ -93,7 +96,9 @@ def _layout(count: int, ties: Int[np.ndarray, "tie 2"]) -> Float[np.ndarray, "ag
     return np.array([points[agent] for agent in range(count)])
 
 
-def _drawing(points: np.ndarray, ties: np.ndarray, opinions: np.ndarray, axes: Axes) -> None:
+def _drawing(
+    ruler: Ruler, points: np.ndarray, ties: np.ndarray, opinions: np.ndarray, axes: Axes
+) -> None:
     # One line with breaks is far smaller, as a file, than a line for each tie.
     strokes = np.pad(points[ties], [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
     axes.plot(*strokes.reshape(-1, 2).T, color="#b4b9bf", lw=0.4, zorder=1)
@@ -104,23 +109,24 @@ def _drawing(points: np.ndarray, ties: np.ndarray, opinions: np.ndarray, axes: A
     axes.scatter(x[~known], y[~known], size / 2, INK, marker="x", linewidths=0.8)
     axes.set_axis_off()
     axes.margins(0.07)
-    _colour_bar(axes, dots, "opinion", [-1, 0, 1])
+    _colour_bar(axes, dots, ruler)
 
 
-def _histograms(run: Run, axes: Axes) -> None:
+def _histograms(ruler: Ruler, run: Run, axes: Axes) -> None:
     bins = np.linspace(-1, 1, 12)
     for step, look in ((0, {"fill": True, "color": PALE}), (-1, {"color": BLUE, "lw": 1.6})):
         z = run.opinions[step]
         counts = np.histogram(z[~np.isnan(z)], bins)[0]
         label = f"step {canvas.plain(step_name(run, step), 12)}"
         axes.stairs(counts / max(counts.sum(), 1), bins, label=label, **look)  # type: ignore[arg-type]
-    axes.set(xticks=[-1, 0, 1], xlabel="opinion", ylabel="share of agents")
+    axes.set_xticks(ruler.ticks, ruler.marks)
+    axes.set(xlabel=ruler.label, ylabel="share of agents")
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     canvas.key(axes, 2)
 
 
-def weights(result: Comparison | Fit) -> Figure:
+def weights(result: Comparison | Fit, *, width: float | None = None) -> Figure:
     """W as a heat map: how much of each row's attention goes to each column.
 
     Give a fit with full weights, or any comparison: W is then fitted in each group where runs
@@ -132,31 +138,41 @@ def weights(result: Comparison | Fit) -> Figure:
         fits = [shared.pairs[0][1] for shared in map(shared_graph, result.groups) if shared.pairs]
     if not fits or not isinstance(fits[0].params, FullProfile):
         raise InputError('There is no W to draw. Fit runs on one graph with weights="full".')
-    return canvas.compose([weight_plot(fit) for fit in fits])
+    return canvas.compose([weight_plot(fit) for fit in fits], width)
 
 
 def weight_plot(fit: Fit) -> Plot:
     part = f", first {MOST_AGENTS} agents" * (len(fit.agents) > MOST_AGENTS)
-    return Plot(f"W of {fit.model}{part}", name_of(fit), partial(_heat_map, fit), 3.0)
+    return Plot(f"W of {fit.model}{part}", name_of(fit), partial(_heat_map, fit), 3.0, True)
 
 
 def _heat_map(fit: Fit, axes: Axes) -> None:
     assert isinstance(fit.params, FullProfile)
     shown = np.asarray(fit.params.W)[:MOST_AGENTS, :MOST_AGENTS]
     # The diagonal dwarfs the rest, so the colours go by the square root.
-    norm = PowerNorm(0.5, 0, 1)
-    image = axes.imshow(shown, colormaps["Blues"], norm, interpolation="none")
+    norm, blues = PowerNorm(0.5, 0, 1), colormaps["Blues"].resampled(SHADES)
+    # Most cells have the palest shade, which the background supplies.
+    rows, columns = np.nonzero(shown >= SHADES**-2)
+    corners = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
+    squares = np.column_stack([columns, rows])[:, None] + corners
+    cells = PolyCollection(list(squares), array=shown[rows, columns], cmap=blues, norm=norm, lw=0)
+    axes.add_collection(cells)
+    edge = len(shown) - 0.5
+    axes.set(xlim=(-0.5, edge), ylim=(edge, -0.5), aspect="equal", facecolor=blues(0))
     ticks = evenly(len(shown), 12 if len(shown) <= 12 else 6)
     names = [canvas.plain(fit.agents[tick], 9) for tick in ticks]
-    axes.set_xticks(ticks, names, rotation=90 * (max(map(len, names)) > 2))
+    axes.set_xticks(ticks, names, rotation=90 * (len("".join(names)) > 13))
     axes.set_yticks(ticks, names)
     axes.tick_params(labelsize=7)
     axes.spines[:].set_visible(True)
     axes.set(xlabel="agent heard", ylabel="listener")
-    _colour_bar(axes, image, "weight", [0, 0.1, 0.5, 1])
+    _colour_bar(axes, cells, Ruler("weight", ["0", "0.1", "0.5", "1"], [0, 0.1, 0.5, 1]))
 
 
-def _colour_bar(axes: Axes, colours: ScalarMappable, label: str, ticks: list[float]) -> None:
+def _colour_bar(axes: Axes, colours: ScalarMappable, ruler: Ruler) -> None:
     strip = axes.inset_axes((1.04, 0.2, 0.035, 0.6))
-    bar = axes.figure.colorbar(colours, cax=strip, ticks=ticks, label=label)
+    bar = axes.figure.colorbar(colours, cax=strip, label=ruler.label)
+    bar.set_ticks(ruler.ticks, labels=ruler.marks)
+    assert bar.solids is not None
+    bar.solids.set(rasterized=False, edgecolor="face", linewidth=0.3)  # or seams would show
     bar.ax.tick_params(labelsize=7, length=2, color=GREY)

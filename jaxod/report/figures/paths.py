@@ -10,62 +10,82 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from jaxod.analysis import forecast as forecasting
-from jaxod.data.alignment import aligned
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.data.run import Run
+from jaxod.data.splits import from_step
 from jaxod.report.choices import by_start, evenly, example_run, name_of
 from jaxod.report.figures import canvas
-from jaxod.report.figures.canvas import BLUE, INK, OPINIONS, VERMILION, Plot
+from jaxod.report.figures.canvas import BLUE, INK, OPINIONS, VERMILION, Plot, Ruler
 from jaxod.results.fit import Fit
+from jaxod.results.group import DROPPED
 
 MOST_AGENTS, MOST_STEPS = 50, 100
 """How many lines are drawn, and through how many steps."""
 
 
-def trajectories(fit: Fit, data: Dataset, run: str | None = None) -> Figure:
+def trajectories(
+    fit: Fit,
+    data: Dataset,
+    run: str | None = None,
+    *,
+    width: float | None = None,
+    units: bool = True,
+) -> Figure:
     """A run's observed opinions, the fit's free rollout, and the mean and spread of both.
 
     `run` is by default the first held-out one. Of a large run, 50 agents are drawn that span the
-    starting opinions; the means and spreads are of all agents.
+    starting opinions; the means and spreads are of all agents. The steps that the fit left out
+    (`from_step`) are left out here.
 
     Example:
         jaxod.figures.trajectories(fit, data, run="7")
     """
-    return canvas.compose(trajectory_plots(fit, _alone(fit, data, run)))
+    return canvas.compose(trajectory_plots(fit, _alone(fit, data, run), units), width)
 
 
 def forecast(
-    fit: Fit, data: Dataset, run: str | None = None, samples: int = 200, seed: int = 0
+    fit: Fit,
+    data: Dataset,
+    run: str | None = None,
+    samples: int = 200,
+    seed: int = 0,
+    *,
+    width: float | None = None,
+    units: bool = True,
 ) -> Figure:
     """The 90% bands of noisy rollouts, for the agents that start lowest, midway and highest."""
     if samples < 1:
         raise InputError(f"samples is {samples}; give 1 or more.")
-    return canvas.compose(forecast_plots(fit, _alone(fit, data, run), samples, seed))
+    return canvas.compose(forecast_plots(fit, _alone(fit, data, run), samples, seed, units), width)
 
 
 def _alone(fit: Fit, data: Dataset, name: str | None) -> Dataset:
     alone = data.with_runs([example_run(data, name)])
     if not alone.transitions:
         raise InputError("That run has no transitions to draw. To forecast it, use jaxod.predict.")
-    return aligned(alone, fit.agents) if fit.weights == "full" else alone
+    if data.meta.get(DROPPED) != fit.from_step:
+        alone = from_step(alone, fit.from_step)
+    return forecasting.matched(fit, alone)
 
 
-def trajectory_plots(fit: Fit, alone: Dataset) -> list[Plot]:
+def trajectory_plots(fit: Fit, alone: Dataset, units: bool = True) -> list[Plot]:
     (run,), (predicted,) = alone.runs, forecasting.trajectories(fit, alone)
-    about = about_run(run, name_of(fit))
+    about, ruler = about_run(run, name_of(fit)), canvas.ruler(alone, units)
     return [
-        Plot("Observed", about, partial(_lines, run, run.opinions), 2.6),
-        Plot(f"Rollout of {fit.model}", about, partial(_lines, run, predicted), 2.6),
-        Plot("Mean and middle 80%", about, partial(_spreads, run, predicted), 2.6),
+        Plot("Observed", about, partial(_lines, run, ruler, run.opinions), 2.6),
+        Plot(f"Rollout of {fit.model}", about, partial(_lines, run, ruler, predicted), 2.6),
+        Plot("Mean and middle 80%", about, partial(_spreads, run, ruler, predicted), 2.6),
     ]
 
 
-def forecast_plots(fit: Fit, alone: Dataset, samples: int, seed: int = 0) -> list[Plot]:
+def forecast_plots(
+    fit: Fit, alone: Dataset, samples: int, seed: int = 0, units: bool = True
+) -> list[Plot]:
     (run,), (paths,) = alone.runs, forecasting.trajectories(fit, alone, None, samples, seed)
-    about = about_run(run, name_of(fit))
+    about, ruler = about_run(run, name_of(fit)), canvas.ruler(alone, units)
     return [
-        Plot(f"Agent {run.agents[i]}", about, partial(_band, run, i, paths[:, :, i]), 2.6)
+        Plot(f"Agent {run.agents[i]}", about, partial(_band, run, ruler, i, paths[:, :, i]), 2.6)
         for i in by_start(run, 3)
     ]
 
@@ -80,8 +100,8 @@ def step_name(run: Run, position: int) -> str:
     return f"{label:g}" if isinstance(label, float) else str(label).removesuffix(" 00:00:00")
 
 
-def _lines(run: Run, opinions: np.ndarray, axes: Axes) -> None:
-    agents, steps = by_start(run, MOST_AGENTS), _time_axis(run, axes)
+def _lines(run: Run, ruler: Ruler, opinions: np.ndarray, axes: Axes) -> None:
+    agents, steps = by_start(run, MOST_AGENTS), _time_axis(run, ruler, axes)
     z, colours = opinions[np.ix_(steps, agents)], OPINIONS((run.start[agents] + 1) / 2)
     lines = [np.column_stack([steps, path]) for path in z.T]
     axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.8, alpha=0.85))
@@ -91,8 +111,8 @@ def _lines(run: Run, opinions: np.ndarray, axes: Axes) -> None:
     axes.scatter(steps[t], z[t, i], 4, colours[i], linewidths=0)
 
 
-def _spreads(run: Run, predicted: np.ndarray, axes: Axes) -> None:
-    steps = _time_axis(run, axes)
+def _spreads(run: Run, ruler: Ruler, predicted: np.ndarray, axes: Axes) -> None:
+    steps = _time_axis(run, ruler, axes)
     observed = run.opinions[steps]
     expected = np.where(np.isnan(observed), np.nan, predicted[steps])
     for z, label, colour, dashes in (
@@ -107,8 +127,8 @@ def _spreads(run: Run, predicted: np.ndarray, axes: Axes) -> None:
     canvas.key(axes, 2)
 
 
-def _band(run: Run, agent: int, paths: np.ndarray, axes: Axes) -> None:
-    steps = _time_axis(run, axes)
+def _band(run: Run, ruler: Ruler, agent: int, paths: np.ndarray, axes: Axes) -> None:
+    steps = _time_axis(run, ruler, axes)
     (low, high), observed = forecasting.band(paths[:, steps]), run.opinions[steps, agent]
     axes.fill_between(steps, low, high, color=VERMILION, alpha=0.18, lw=0, label="90% band")
     axes.plot(steps, np.median(paths[:, steps], axis=0), "--", color=VERMILION, label="median")
@@ -116,7 +136,7 @@ def _band(run: Run, agent: int, paths: np.ndarray, axes: Axes) -> None:
     canvas.key(axes, 3)
 
 
-def _time_axis(run: Run, axes: Axes) -> np.ndarray:
+def _time_axis(run: Run, ruler: Ruler, axes: Axes) -> np.ndarray:
     """Set up steps against opinions, and return the steps to draw."""
     last = len(run.steps) - 1
     if len(step_name(run, last)) > 5:
@@ -127,6 +147,7 @@ def _time_axis(run: Run, axes: Axes) -> np.ndarray:
         )
     ticks = ticks[(ticks >= 0) & (ticks <= last)]
     axes.set_xticks(ticks, [canvas.plain(step_name(run, tick), 19) for tick in ticks])
-    axes.set(xlim=(-0.02 * last, 1.02 * last), ylim=(-1.05, 1.05), yticks=[-1, 0, 1])
-    axes.set(xlabel="step", ylabel="opinion")
+    axes.set(xlim=(-0.02 * last, 1.02 * last), ylim=(-1.05, 1.05))
+    axes.set_yticks(ruler.ticks, ruler.marks)
+    axes.set(xlabel="step", ylabel=ruler.label)
     return evenly(last + 1, MOST_STEPS)
