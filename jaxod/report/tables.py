@@ -52,6 +52,8 @@ Row = tuple[Mapping[str, str], dict[str, Any]]
 def errors(comparison: Comparison) -> Table:
     """The train error and the held-out errors of each model and baseline: the paper's Table 5.
 
+    Under the posts method `test_mse` is per post, so the baselines of steps have none.
+
     Example:
         jaxod.tables.errors(comparison).to_csv("errors.csv")
     """
@@ -68,7 +70,7 @@ def errors(comparison: Comparison) -> Table:
             rows.append(
                 (fit.group, {"model": fit.model, "train_mse": fit.mse, **held_out(fit.test)})
             )
-        for name, each in group.baselines.items():
+        for name, each in group.comparable_baselines.items():
             rows.append((group.labels, {"model": name, **held_out(each)}))
     return _table(rows)
 

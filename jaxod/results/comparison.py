@@ -60,7 +60,7 @@ class Comparison:
                 keys.append((*group.labels.values(), fit.model))
                 test = fit.test.means() if fit.test else {}
                 rows.append({**fit.values, "train_mse": fit.mse, **test})
-            for name, errors in group.baselines.items():
+            for name, errors in group.comparable_baselines.items():
                 keys.append((*group.labels.values(), name))
                 rows.append(errors.means())
         index = pd.MultiIndex.from_tuples(keys, names=[*self.groups[0].labels, "model"])
