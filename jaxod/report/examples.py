@@ -8,7 +8,7 @@ from jaxod.report.blocks import Facts, Fold, Quotes, Text, pictures
 from jaxod.report.choices import example_run, first_groups, in_units, name_of
 from jaxod.report.figures import canvas, graphs, paths
 from jaxod.report.grid import grid
-from jaxod.report.sections import DRAWN, TABLED, Blocks, labels
+from jaxod.report.sections import DRAWN, TABLED, Blocks
 from jaxod.results.comparison import Comparison
 from jaxod.results.fit import best
 from jaxod.results.group import Group
@@ -49,7 +49,6 @@ def forecasts(comparison: Comparison) -> Blocks:
         "The share of held-out opinions inside their 90% band, and the integral errors without and "
         "with the fitted noise. A rollout without noise loses spread.",
         tables.forecasts(first_groups(comparison, TABLED)),
-        labels(comparison),
     )
     plots, skipped = [], False
     for group in comparison.groups[:DRAWN]:
@@ -128,7 +127,6 @@ def data(comparison: Comparison) -> Blocks:
         "Runs.",
         "A transition is one agent's move between two steps at which it has an opinion.",
         tables.runs(first_groups(comparison, TABLED)),
-        labels(comparison),
     )
     if facts := provenance.facts(first.meta):
         yield Fold("How the data was made, from meta.json", [Facts(facts)])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from os import PathLike
 from typing import Any
@@ -10,33 +9,13 @@ from typing import Any
 import pandas as pd
 
 from jaxod.files.writing import disarm, replacing
+from jaxod.report import latex
+from jaxod.report.arrangement import arranged
 from jaxod.results.notation import latex_number
 from jaxod.results.passages import AS_TEXT
 
-SYMBOLS = {
-    "lambda_self": r"$\lambda_\mathrm{self}$",
-    "lambda_neigh": r"$\lambda_\mathrm{neigh}$",
-    "lambda_0": r"$\lambda_0$",
-    "lambda_b": r"$\lambda_b$",
-    "b": "$b$",
-    "gamma": r"$\gamma$",
-    "social_ratio": r"$\lambda_\mathrm{neigh}/(\lambda_b|b|)$",
-}
-
-_ESCAPES = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    # After the \\ that ends a row, a bare [ or * would be read as its argument.
-    | {sign: f"{{{sign}}}" for sign in "[*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-    }
-)
+ARRANGED = {"caption", "label", "position", "float_format", "na_rep", "width"}
+"""The options of `to_latex` that go with jaxod's layout. The rest describe that of pandas."""
 
 
 class Table(pd.DataFrame):
@@ -58,11 +37,29 @@ class Table(pd.DataFrame):
         return _written(safe.to_csv, path_or_buf, options)
 
     def to_latex(self, buf: Any = None, **options: Any) -> str | None:
-        """As in pandas, for the booktabs package. Text is escaped, and parameters are symbols."""
-        columns = options.pop("columns", None)
-        safe = self._mapped(columns, _escaped, lambda name: SYMBOLS.get(name) or _escaped(name))
-        usual = {"index": self._labelled, "na_rep": "", "float_format": latex_number}
-        return _written(safe.to_latex, buf, usual | options | {"escape": False})
+        """LaTeX that fits a page, and needs only the booktabs package. Text is escaped.
+
+        Intervals stand under their numbers. Columns beyond the tenth, or beyond `width` inches,
+        continue in a further tabular, as do rows beyond a page. As in pandas, it takes `caption`,
+        `label`, `position`, `columns`, `index`, `float_format` and `na_rep`. Any other option of
+        pandas gives its layout instead, with a column for each column.
+        """
+        columns, index = options.pop("columns", None), options.pop("index", self._labelled)
+        options.pop("escape", None)
+        if options.keys() - ARRANGED or self.columns.nlevels > 1 or self.columns.has_duplicates:
+            safe = self._mapped(columns, latex.escaped, latex.column_name)
+            usual = {"index": index, "na_rep": "", "float_format": latex_number, "escape": False}
+            return _written(safe.to_latex, buf, usual | options)
+        chosen = self if columns is None else self[list(columns)]
+        text = latex.typeset(arranged(chosen.reset_index() if index else chosen), **options)
+        if buf is None:
+            return text
+        if isinstance(buf, str | PathLike):
+            with replacing(buf) as draft:
+                draft.write_text(text, encoding="utf-8")
+        else:
+            buf.write(text)
+        return None
 
     def _repr_html_(self) -> str | None:
         html = super()._repr_html_()
@@ -84,10 +81,3 @@ def _written(write: Callable[..., str | None], target: Any, options: dict[str, A
         return write(target, **options)
     with replacing(target) as draft:
         return write(draft, **options)
-
-
-def _escaped(cell: Any) -> Any:
-    if not isinstance(cell, str):
-        return cell
-    line = re.sub(r"[\s\x00-\x1f\x7f]+", " ", cell).translate(_ESCAPES)
-    return re.sub("-(?=-)", "-{}", line)

@@ -1,7 +1,9 @@
 """The report: one HTML file that needs no network and runs no script."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from importlib import metadata
 from os import PathLike
 
@@ -11,12 +13,14 @@ from markupsafe import Markup, escape
 
 from jaxod.data.dataset import counted
 from jaxod.data.errors import InputError
+from jaxod.data.run import Run
 from jaxod.files.writing import replacing
 from jaxod.models.profile import TERMS
 from jaxod.report import examples, provenance, sections, sentences
 from jaxod.report.blocks import Fold, Section, Text
 from jaxod.report.sections import DRAWN, PROFILED, TABLED, Blocks
 from jaxod.results.comparison import Comparison
+from jaxod.results.notation import page_number
 
 PARTS = (
     ("findings", "Findings", sections.findings),
@@ -40,12 +44,18 @@ METHODS = {
 
 
 def write_report(
-    comparison: Comparison, path: str | PathLike[str], also: Sequence[Comparison] = ()
+    comparison: Comparison,
+    path: str | PathLike[str],
+    also: Sequence[Comparison] = (),
+    *,
+    name: str | None = None,
 ) -> None:
     """Write the findings, tables and figures of a comparison as one HTML file that opens offline.
 
     Args:
         also: comparisons of the same groups by other methods. Each gets a section of its own.
+        name: what to call the data, in the title and in the names of saved files. By default,
+            its LLMs and topics, or else its size.
 
     Example:
         jaxod.write_report(jaxod.compare(data, by="topic", bootstrap=1000), "report.html")
@@ -56,10 +66,11 @@ def write_report(
             raise InputError(f"Expected what jaxod.compare returns, not {type(each).__name__}.")
     # The page looks the same whatever style the user has chosen for their own plots.
     with replacing(path) as draft, matplotlib.style.context("default"):
-        draft.write_text(_render(comparison, also), encoding="utf-8", errors="replace")
+        draft.write_text(_render(comparison, also, name), encoding="utf-8", errors="replace")
 
 
-def _render(comparison: Comparison, also: Sequence[Comparison]) -> str:
+def _render(comparison: Comparison, also: Sequence[Comparison], name: str | None) -> str:
+    name = name or provenance.subject(comparison.groups[0].data.meta) or _size(comparison)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("jaxod.report", "."),
         autoescape=True,
@@ -69,8 +80,11 @@ def _render(comparison: Comparison, also: Sequence[Comparison]) -> str:
     )
     templates.filters["kind"] = lambda block: type(block).__name__
     templates.filters["flags"] = _flags
+    templates.filters["number"] = page_number
     models = [fit.model for fit in comparison.groups[0].fits]
     return templates.get_template("page.html").render(
+        name=name,
+        file_name=partial(_file_name, Counter(), name),
         summary=_summary(comparison),
         remarks=[*_remarks(comparison)],
         sections=[section for section in _sections(comparison, also) if section.blocks],
@@ -78,6 +92,14 @@ def _render(comparison: Comparison, also: Sequence[Comparison]) -> str:
         method=METHODS[comparison.fits[0].method],
         version=metadata.version("jaxod"),
     )
+
+
+def _file_name(used: Counter[str], *parts: str) -> str:
+    """A name that any file system and LaTeX take, and that no other file of the page has."""
+    stem = "-".join(re.findall(r"[^\W_]+", " ".join(part[:50] for part in parts).lower()))
+    stem = stem.replace("γ", "gamma").encode()[:200].decode(errors="ignore")
+    used[stem] += 1
+    return stem + f"_{used[stem]}" * (used[stem] > 1)
 
 
 def _flags(line: str) -> Markup:
@@ -106,17 +128,27 @@ def _other(comparison: Comparison) -> Blocks:
     yield Fold("Errors, noise and checks", [block for part in rest for block in part(comparison)])
 
 
+def _runs(comparison: Comparison) -> list[Run]:
+    return [run for group in comparison.groups for run in group.data.runs if run.past is None]
+
+
+def _size(comparison: Comparison) -> str:
+    agents = [len(run.agents) for run in _runs(comparison)]
+    return f"{counted([len(agents)], 'run')} of {counted(agents, 'agent')}"
+
+
 def _summary(comparison: Comparison) -> str:
     groups, fit = comparison.groups, comparison.fits[0]
-    runs = [run for group in groups for run in group.data.runs if run.past is None]
-    held_out = sum(run.split == "test" for run in runs)
-    line = f"{counted([len(runs)], 'run')} of {counted([len(run.agents) for run in runs], 'agent')}"
+    held_out = sum(run.split == "test" for run in _runs(comparison))
+    line = _size(comparison)
     if len(groups) > 1:
         line += f", in {len(groups):,} groups by {' and '.join(groups[0].labels)}"
     if held_out:
         line += f", with {held_out:,} held out"
     elif groups[0].data.test.runs:
         line += ", with the last steps held out"
+    if fit.from_step:
+        line += f". Each run is taken from {counted([fit.from_step], 'step')} after its start"
     models = counted([len(groups[0].fits)], "model")
     return f"{line}. {models}, fitted by the {fit.method} method with {fit.weights} weights."
 

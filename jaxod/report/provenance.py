@@ -11,15 +11,19 @@ LEFT_OUT = ("format", "prompts", "schedule", DROPPED)
 MOST_FACTS = 24
 
 
+def subject(meta: Mapping[str, Any]) -> str:
+    """Such as "Llama-3 on climate, guns", for a dataset from `jaxod-sim`; otherwise empty."""
+    llms, topics = ", ".join(name.rpartition("/")[2] for name in _llms(meta)), meta.get("topics")
+    about = f" on {_line(topics)}" if llms and topics else ""
+    return shorten(llms + about, 80, placeholder=" …")
+
+
 def authorship(meta: Mapping[str, Any]) -> str:
     """Which LLMs wrote the posts, for a dataset from `jaxod-sim`; otherwise empty."""
-    llms = meta.get("llms")
-    if not isinstance(llms, list):
-        return ""
-    names = [str(llm["name"]) for llm in llms if isinstance(llm, Mapping) and llm.get("name")]
+    names = _llms(meta)
     if not names:
         return ""
-    line = f"The posts are machine-written, by {', '.join(dict.fromkeys(names))}."
+    line = f"The posts are machine-written, by {', '.join(names)}."
     if len(names) == 1 and (size := re.search(r"[-_:](\d+)M\b", names[0], re.IGNORECASE)):
         line += (
             f" With {size[1]} million parameters it is a very small model, and larger ones may "
@@ -36,6 +40,14 @@ def facts(meta: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [(name, shorten(line, 400, placeholder=" …")) for name, line in lines if line][
         :MOST_FACTS
     ]
+
+
+def _llms(meta: Mapping[str, Any]) -> list[str]:
+    llms = meta.get("llms")
+    if not isinstance(llms, list):
+        return []
+    named = (llm for llm in llms if isinstance(llm, Mapping) and llm.get("name"))
+    return list(dict.fromkeys(str(llm["name"]) for llm in named))
 
 
 def _line(value: Any) -> str:

@@ -22,10 +22,6 @@ SHARES = tuple(sentences.PULLS)
 DAGGER = " † marks what the data cannot fix."
 
 
-def labels(comparison: Comparison) -> int:
-    return len(comparison.groups[0].labels)
-
-
 def findings(comparison: Comparison, with_weights: bool = True) -> Blocks:
     """The sentences of each group. A caution that holds for all is given once."""
     yield from map(Text, sentences.across(first_groups(comparison, PROFILED)))
@@ -52,7 +48,7 @@ def findings(comparison: Comparison, with_weights: bool = True) -> Blocks:
 
 
 def terms(comparison: Comparison) -> Blocks:
-    shown, count = first_groups(comparison, TABLED), labels(comparison)
+    shown = first_groups(comparison, TABLED)
     tested = any(group.baselines for group in shown.groups)
     drawn = sorted(shown.groups[:DRAWN], key=lambda group: not group.baselines)
     if tested:
@@ -62,33 +58,35 @@ def terms(comparison: Comparison) -> Blocks:
             "variance, and by the Wasserstein-1 distance (W1). Two baselines need no model: no "
             "change, and one constant opinion, the mean of the train runs."
         )
-        caption = (
-            "Dots are means over runs, and whiskers one standard deviation. Diamonds mark the best "
-            "models, and the dashed line the better baseline. Lower is better."
+        several = any(len(group.data.test.runs) > 1 for group in drawn)
+        caption = "Dots are means over runs, and whiskers one standard deviation. " * several + (
+            "Diamonds mark the best models, and the dashed line the better baseline. Lower is "
+            "better."
         )
     else:
         caption = "Nothing was held out, and a richer model always fits its own data better."
     lead = "Held-out errors." if tested else "Train errors."
     yield from pictures(lead, caption, [p for group in drawn for p in plots.error_plots(group)])
-    caption = "The mse is the error of a single step, or of a single post under the posts method."
+    caption = "The mse is the error of a single step."
+    if shown.fits[0].method == "posts":
+        caption = "The mse is the error of a single post."
+        caption += " The baselines predict steps, not posts, so they have none." * tested
     if tested:
         caption += (
             " Max is the error at the worst step and integral the sum over steps, each as a mean "
             "over runs ± its standard deviation."
         )
-    yield from grid(
-        lead, f"{caption} The lowest is in bold.", tables.errors(shown), count, bold="lowest"
-    )
+    yield from grid(lead, f"{caption} The lowest is in bold.", tables.errors(shown), bold="lowest")
     caption = (
         "Each error less that of the best model, with a paired 95% interval over the held-out "
         "runs, where there are several. In bold, the interval leaves out zero."
     )
-    if gaps := grid("Differences.", caption, tables.model_differences(shown), count, bold="clear"):
+    if gaps := grid("Differences.", caption, tables.model_differences(shown), bold="clear"):
         yield Fold("Are the differences between models clear?", gaps)
 
 
 def profiles(comparison: Comparison) -> Blocks:
-    shown, count = first_groups(comparison, TABLED), labels(comparison)
+    shown = first_groups(comparison, TABLED)
     main = main_fit(shown.groups[0])
     bands = " Beneath each number is its 95% interval." * (main.intervals is not None)
     for fit in (main, *(f for f in shown.groups[0].fits if f.model not in (*TERMS, main.model))):
@@ -99,7 +97,7 @@ def profiles(comparison: Comparison) -> Blocks:
                 " The social ratio is the weight of neighbours over the bias's weight times |b|, "
                 f"and is undefined (–) where that is zero.{caption}"
             )
-        yield from grid(f"Parameters of {fit.model}.", caption, table, count, ["model", *SHARES])
+        yield from grid(f"Parameters of {fit.model}.", caption, table, ["model", *SHARES])
         yield from pictures(
             "Where an opinion comes from.",
             "Weights depend on the length of a step, so compare groups by their shares, which "
@@ -108,12 +106,12 @@ def profiles(comparison: Comparison) -> Blocks:
         )
     caption = "The first group less the second, with 95% intervals. In bold, they leave out zero."
     gaps = tables.group_differences(shown)
-    blocks = grid(f"Differences between groups in {main.model}.", caption, gaps, 0, bold="clear")
+    blocks = grid(f"Differences between groups in {main.model}.", caption, gaps, bold="clear")
     yield from [Fold("Differences between groups", blocks)] if len(gaps) > 6 else blocks
     if len(shown.groups[0].fits) > 1:
         table = tables.parameters(shown)
         caption = f"A dash is a parameter that the model lacks.{bands}{_marks(table)}"
-        yield Fold("Every model's parameters", grid("Parameters.", caption, table, count, SHARES))
+        yield Fold("Every model's parameters", grid("Parameters.", caption, table, SHARES))
 
 
 def _marks(table: tables.Table) -> str:
@@ -142,7 +140,7 @@ def diagnostics(comparison: Comparison) -> Blocks:
             " The placebo p is the share of graphs with shuffled agents, the real graph included, "
             "that fit at least as well as the real one."
         )
-    yield from grid("Noise and checks.", caption, table, labels(comparison))
+    yield from grid("Noise and checks.", caption, table)
 
 
 def weights(comparison: Comparison) -> Blocks:
@@ -158,7 +156,6 @@ def weights(comparison: Comparison) -> Blocks:
         "Adjacency and full weights.",
         "The lower of each pair is in bold.",
         tables.weights(shown),
-        labels(comparison),
         bold="pairs",
     )
     remarks = defaultdict(list)

@@ -226,4 +226,6 @@ def _table(rows: Iterable[Row], first: Iterable[str] = ()) -> Table:
     body = body[list(dict.fromkeys([*(name for name in first if name in body), *body]))]
     # Grouping LLMs by a label called "model" is natural, so a clash must be survivable.
     labels = labels.rename(columns=lambda name: f"{name} (label)" if name in body else name)
-    return Table(pd.concat([labels, body], axis=1))
+    table = Table(pd.concat([labels, body], axis=1))
+    table.attrs["labels"] = list(labels)
+    return table

@@ -81,6 +81,30 @@ def test_a_shared_graph_goes_by_names_and_ties_alone(generated):
     assert table[["train_runs", "test_runs"]].to_numpy().tolist() == [[4, 1]] * 2
 
 
+def test_the_weights_table_follows_the_cluster_and_the_seed(generated):
+    data = generated(runs=8, test_runs=0, shared_graph=True)
+    data = data.with_runs(
+        replace(run, labels={"half": str(at // 4), "graph": "g"})
+        for at, run in enumerate(data.runs)
+    )
+
+    def table(**options):
+        return tables.weights(jaxod.compare(data, ["fj+bias"], advice=False, **options))
+
+    assert table(cluster="half").test_runs.tolist() == [4, 4]
+    assert table(cluster="graph").test_runs.tolist() == [0, 0]
+    assert table(seed=3).train_mse[0] == jaxod.fit(data, "fj+bias", holdout=0.25, seed=3).mse
+    assert table(seed=3).train_mse[0] != table().train_mse[0]
+
+
+def test_an_error_per_post_is_not_ranked_against_errors_per_step(comparison):
+    group = comparison.groups[0]
+    by_post = jaxod.Comparison((replace(group, fits=(replace(group.fits[0], method="posts"),)),))
+    for table in (tables.errors(by_post), by_post.table()):
+        assert table.test_mse.isna().tolist() == [False, True, True]
+        assert table.w1_integral.notna().all()
+
+
 def test_posts_go_from_lowest_to_highest_and_have_text(comparison):
     assert tables.posts(comparison).score.tolist() == [-0.7, 0.9] * 2
 
@@ -95,7 +119,7 @@ def test_csv_disarms_formulas_and_reads_back(tmp_path):
 
 def test_latex_escapes_text_and_typesets_numbers():
     table = tables.Table({"a_b": ["[1] 5% & $x_{}$\n\n\\input <~^#--"], "gamma": [-1.5e-7]})
-    lines = table.to_latex().splitlines()
+    lines = table.to_latex(column_format="ll").splitlines()
     assert lines[2] == r"a\_b & $\gamma$ \\"
     assert lines[4] == (
         r"{[}1] 5\% \& \$x\_\{\}\$ \textbackslash{}input \textless{}\textasciitilde{}"
