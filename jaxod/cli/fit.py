@@ -10,7 +10,7 @@ import rich_click as click
 
 import jaxod
 from jaxod.cli import checking
-from jaxod.cli.output import output, show
+from jaxod.cli.output import data_name, output, show
 from jaxod.cli.reading import FLAGS, reading_options
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def fit(**options: Any) -> None:
 @fitting_options
 def report(**options: Any) -> None:
     """Fit models to DATA, and write the findings, tables and figures as one HTML page."""
-    _run(lambda comparison, draft: jaxod.write_report(comparison, draft), **options)
+    _run(lambda found, draft: jaxod.write_report(found, draft, name=data_name()), **options)
 
 
 @click.command()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os.path import abspath
 from pathlib import Path
 
 from click import get_current_context
@@ -33,3 +34,9 @@ def output(path: Path | None) -> Iterator[Path | None]:
         raise InputError(f"--out {path} would replace an input. Choose another name.")
     with replacing(path) as draft:
         yield draft
+
+
+def data_name() -> str:
+    """What to call the command's DATA: by its own name, or its folder's if that says more."""
+    path = Path(abspath(get_current_context().params["data"]))
+    return path.parent.name if path.stem.lower() == "opinions" else path.name

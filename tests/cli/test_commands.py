@@ -70,6 +70,17 @@ def test_check_prints_both_optima_and_fails_where_ours_is_worse(folder, monkeypa
     assert "fits better for fj" in jaxod_command(*arguments, code=1).stderr
 
 
+def test_the_page_is_named_after_the_data(folder, tmp_path, monkeypatch):
+    names = []
+    monkeypatch.setattr(
+        jaxod, "write_report", lambda _, path, name: names.append(name) or path.touch()
+    )
+    monkeypatch.chdir(folder)
+    for data in (".", "opinions.csv --edges edges.csv"):
+        jaxod_command("report", *data.split(), "--model", "fj", "--out", tmp_path / "page.html")
+    assert names == [folder.name] * 2
+
+
 def test_predict_applies_a_saved_fit_in_its_units(folder, tmp_path):
     saved, start, out = tmp_path / "fit.json", tmp_path / "start.csv", tmp_path / "out.csv"
     jaxod_command("fit", folder, "--by", "llm", "--scale", -2, 2, "--out", saved)

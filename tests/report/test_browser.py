@@ -13,8 +13,16 @@ WIDTHS = (360, 1200)
 PROBE = """<!doctype html><meta charset="utf-8"><body>%s<pre id="found"></pre><script>
 onload = () => found.textContent = JSON.stringify(Array.from(frames, frame => {
   const page = frame.document, all = query => [...page.querySelectorAll(query)];
+  const hidden = () => all("table").filter(table => !table.checkVisibility()).length;
+  const print = [...page.styleSheets[0].cssRules].find(rule => rule.media?.mediaText == "print");
+  const folded = hidden();
+  print.media.mediaText = "all";
+  const unprinted = hidden();
+  print.media.mediaText = "print";
   all("details").forEach(fold => fold.open = true);
   return {
+    folded,
+    unprinted,
     title: page.title,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     broken: all("img").filter(image => !image.naturalWidth || !image.alt).length,
@@ -58,6 +66,10 @@ def test_plots_reflow_and_nothing_spills_over(views):
     for view in views:
         assert (view["overflow"], view["broken"], view["lost"]) == (0, 0, 0)
         assert view["smallest"] >= 300
+
+
+def test_folded_tables_are_printed(views):
+    assert views[1]["folded"] > views[1]["unprinted"] == 0
 
 
 def test_labels_and_posts_are_shown_as_they_were_written(views, labels):

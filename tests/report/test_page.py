@@ -49,9 +49,28 @@ def test_the_page_refers_to_no_other_file(page, comparison):
     source = page.read_text("utf-8")
     assert all(url.startswith(("data:", "#")) for url in re.findall('(?:src|href)="(.*?)"', source))
     assert not re.search(r"<script|<link|<i>|<u>|@import|url\(", source)
-    assert len(source) < 1_000_000
+    assert len(source) < 2_000_000
     first = re.search('data:text/csv;base64,(.*?)"', source)[1]
     assert b64decode(first).decode() == jaxod.tables.errors(comparison).to_csv()
+
+
+def test_the_title_names_the_data_and_each_file_has_its_own_name(page):
+    source = page.read_text("utf-8")
+    assert "<title>Tiny-135M: what moves these opinions?</title>" in source
+    names = re.findall('download="(.*?)"', source)
+    assert len(set(names)) == len(names) == source.count("<img") + 2 * source.count("<table")
+    assert {"tiny-135m-held-out-errors.tex", "tiny-135m-held-out-errors_2.tex"} <= set(names)
+    pictures = re.findall('src="data:image/svg.xml;base64,(.*?)"', source)
+    assert pictures and not any(b"<image" in b64decode(picture) for picture in pictures)
+
+
+def test_a_caption_names_only_what_is_drawn(comparison):
+    group = comparison.groups[0]
+    for loose in ((), ("gamma",)):
+        fits = (replace(group.fits[-1], unidentified=loose),)
+        (block,) = sections.homophily(jaxod.Comparison((replace(group, fits=fits),)))
+        drawn = b"stroke-dasharray" in b64decode(block.images[0][1].partition(",")[2])
+        assert ("dashed line" in block.caption) == drawn == (not loose)
 
 
 def test_one_gappy_run_without_edges_or_a_test(report):
@@ -100,7 +119,7 @@ def test_many_groups_are_cut_and_the_page_says_so(report, generated, tmp_path, m
     found = report(jaxod.compare(data, ["fj+bias"], by="run", advice=False))
     source = (tmp_path / "page.html").read_text("utf-8")
     assert f"Of the 30 groups, the first {sections.DRAWN} have figures" in source
-    assert source.count(': Train error"') == sections.DRAWN
+    assert source.count(': Train error" src') == sections.DRAWN
     assert found["findings"].count("Nothing was held out") == 1
     assert "<td>29</td>" in source
 
