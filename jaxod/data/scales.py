@@ -38,10 +38,14 @@ def rescale(values: np.ndarray, low: Any, high: Any, log: bool = False) -> np.nd
 def within_range(mapped: np.ndarray, values: np.ndarray, scale: Any, refuse: Refusal) -> np.ndarray:
     """The mapped opinions, if none of them lies outside its scale."""
     if (outside := (mapped > 1 + SLACK) | (mapped < -1 - SLACK)).any():
+        codes = np.unique(values[outside])
+        rare = len(codes) <= 3 and 2 * outside.sum() < np.count_nonzero(~np.isnan(values))
+        flags = " ".join(f"--missing {code:.15g}" for code in codes[:3])
+        hint = f" If that stands for no answer, add {flags}." * bool(rare and not (codes % 1).any())
         refuse(
             outside,
             f"is outside the scale {scale[0]:g} to {scale[1]:g}; the opinions run from "
             f"{np.nanmin(values):g} to {np.nanmax(values):g}. Give their scale with --scale LO HI, "
-            "or use --scale-by-run if they have none.",
+            f"or use --scale-by-run if they have none.{hint}",
         )
     return np.clip(mapped, -1, 1, out=mapped)
