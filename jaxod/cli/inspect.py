@@ -25,7 +25,7 @@ def inspect(read: Callable[..., Dataset], as_json: bool) -> None:
 
     from jaxod.data.summary import summarise
 
-    summary = summarise(read())
+    summary = summarise(read(need_transitions=None))
     if as_json:
         click.echo(json.dumps({"format": 1, **summary}, allow_nan=False))
         return
@@ -61,7 +61,9 @@ def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Opinions", "{:g} to {:g}, ".format(*found["range"]) + scale + ", in logs" * found["log"]
     yield "Missing", f"{100 * found['missing']:.3g}% of the opinions"
     yield "Transitions", f"{found['transitions']:,}"
-    if found["posts"]:
+    if found["events"]:
+        yield "Events", f"{found['posts']:,} records, and a step is one response for each agent"
+    elif found["posts"]:
         yield "Posts", f"{found['posts']:,}, of which {found['scored_posts']:,} are scored"
     if (edge := found["example"]) is None:
         yield "Edges", "none, so only the models without a network apply; see --edges"

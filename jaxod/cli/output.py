@@ -9,6 +9,7 @@ from click import get_current_context
 from rich.console import Console, RenderableType
 
 from jaxod.data.errors import InputError
+from jaxod.files.paths import split_name
 from jaxod.files.writing import replacing
 
 
@@ -27,7 +28,8 @@ def output(path: Path | None) -> Iterator[Path | None]:
         yield None
         return
     given = get_current_context().params
-    inputs = [Path(given[name]).resolve() for name in ("data", "edges", "saved") if given.get(name)]
+    named = [given.get("data"), given.get("saved"), *given.get("edges", ())]
+    inputs = [split_name(Path(name))[0].resolve() for name in named if name]
     target = path.resolve()
     tables = "opinions", "edges", "runs", "posts", "agents", "meta"
     if target in inputs or (target.parent in inputs and target.stem in tables):

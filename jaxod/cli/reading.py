@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 
 # Each flag's name is that of a keyword of `jaxod.load`.
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "--edges": {"metavar": "FILE", "help": "An edge list, a matrix, GraphML, GML or JSON."},
+    "--edges": {
+        "multiple": True,
+        "metavar": "FILE",
+        "help": "An edge list, a matrix or a graph file. May be repeated, once for each wave.",
+    },
     "--scale": {"type": (float, float), "metavar": "LO HI", "help": "The range of the opinions."},
     "--log": {"is_flag": True, "help": "Take logarithms, for estimates with no upper bound."},
     "--scale-by-run": {"is_flag": True, "help": "Take each run's own extremes for its range."},
@@ -31,6 +35,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "The column of opinions, or one for each step; * matches any text.",
     },
     "--step-order": {"metavar": "STEP,…", "help": "The order of steps such as pre and post."},
+    "--events": {"is_flag": True, "help": "Each opinion has its own time, or its own turn."},
+    "--siena": {"is_flag": True, "help": "The files are RSiena's matrices, with its codes."},
     "--edge-columns": {"metavar": "COL,COL[,COL]", "help": "The edges' source, target, weight."},
     "--undirected": {"is_flag": True, "help": "Every edge goes both ways."},
     "--reverse-edges": {"is_flag": True, "help": "Targets influence sources: who follows whom."},
@@ -47,6 +53,7 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(command)
     def with_reader(*arguments: Any, data: str, **flags: Any) -> Any:
         options = {name: flags.pop(name) for name in (f[2:].replace("-", "_") for f in FLAGS)}
+        options["need_transitions"] = True
 
         def read(**overrides: Any) -> Dataset:
             from jaxod.files.folder import load

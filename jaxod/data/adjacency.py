@@ -26,9 +26,8 @@ def as_floats(values: Any, name: str) -> np.ndarray:
         raise InputError(f"{name} should be an array of numbers ({error}).") from None
 
 
-def edges_over_time(graphs: Any, agents: np.ndarray) -> Edges:
-    """The edges of a graph for each step."""
-    parts = [edges_of(graph, agents) for graph in graphs]
+def stacked(parts: list[Edges]) -> Edges:
+    """A changing graph, from the edges of each step."""
     return Edges(
         np.concatenate([part.source for part in parts]),
         np.concatenate([part.target for part in parts]),

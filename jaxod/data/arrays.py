@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from jaxod.data.adjacency import as_floats, edges_of, edges_over_time, is_graph
+from jaxod.data.adjacency import as_floats, edges_of, is_graph, stacked
 from jaxod.data.errors import InputError, some, warn
 from jaxod.data.run import Edges, Run, sealed
 from jaxod.data.scales import checked_scale, rescale, within_range
@@ -143,4 +143,6 @@ def _graph(graph: Any, agents: Any, size: int) -> tuple[np.ndarray, Edges]:
                 "Pass agents= to confirm or change that."
             )
     names = _names(agents, size, "agents")
-    return names, edges_over_time(graph, names) if changing else edges_of(graph, names)
+    if changing:
+        return names, stacked([edges_of(each, names) for each in graph])
+    return names, edges_of(graph, names)

@@ -88,8 +88,8 @@ class Dataset:
     ) -> Dataset:
         """Build a dataset from pandas tables that are laid out like a dataset folder's files.
 
-        `edges` may also be a networkx graph, or a mapping from each run's name to its graph.
-        `options` are those of `jaxod.load`.
+        `edges` may also be a networkx graph, or a mapping from each run's name to its graph,
+        or a list with any of those for each wave. `options` are those of `jaxod.load`.
 
         Example:
             >>> Dataset.from_frames(answers, nx.karate_club_graph(), agent="id", scale=(1, 5))
@@ -150,8 +150,13 @@ class Dataset:
 
     @cached_property
     def transitions(self) -> int:
-        """How many moves have an opinion at both ends."""
-        return sum(run.transitions for run in self.runs)
+        """How many moves have an opinion at both ends; with events, how many are responses."""
+        return sum(
+            int((run.posts["feed"].notna() & (run.posts["time"] >= 0)).sum())
+            if self.meta.get("events") and run.posts is not None
+            else run.transitions
+            for run in self.runs
+        )
 
 
 def counted(sizes: Sequence[int], noun: str) -> str:

@@ -40,6 +40,7 @@ def summarise(data: Dataset) -> dict[str, Any]:
         "example": min(examples, key=lambda edge: edge["mutual"], default=None),
         "labels": {name: list(dict.fromkeys(values)) for name, values in labels.items()},
         "kinds": list(data.kinds),
+        "events": bool(data.meta.get("events")),
         "posts": sum(map(len, posts)),
         "scored_posts": sum(int(table["score"].count()) for table in posts),
     }

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxod.data.adjacency import NO_EDGES, is_graph
+from jaxod.data.adjacency import is_graph
 from jaxod.data.dataset import Dataset
-from jaxod.data.errors import InputError
+from jaxod.data.errors import InputError, warn
 from jaxod.data.run import Run
-from jaxod.files.edges import read_edges
+from jaxod.files.edges import read_waves
+from jaxod.files.events import as_posts
 from jaxod.files.graphs import graph_table, with_roles
 from jaxod.files.labels import read_kinds, read_labels, read_splits
 from jaxod.files.opinions import OpinionPanel, read_panel
@@ -31,7 +32,11 @@ def from_frames(opinions: Any, edges: Any, frames: Mapping[str, Any], **given: A
         if frame is not None
     }
     table = InputTable.from_frame(opinions, "The opinions table", options)
-    return assemble(lambda: table, lambda _: _edge_table(edges, options), options, **tables)
+    graphs = (
+        _edge_table(each, options) for each in (edges if isinstance(edges, list) else [edges])
+    )
+    given_graphs = [graph for graph in graphs if graph is not None]
+    return assemble(lambda: (table, options), lambda _: given_graphs, **tables)
 
 
 def _edge_table(edges: Any, options: Options) -> InputTable | None:
@@ -55,25 +60,27 @@ def _run_name(key: Any) -> str:
 
 
 def assemble(
-    opinions: Callable[[], InputTable],
-    edges: Callable[[OpinionPanel], InputTable | None],
-    options: Options,
+    opinions: Callable[[], tuple[InputTable, Options]],
+    edges: Callable[[OpinionPanel], list[InputTable]],
     runs: InputTable | None = None,
     agents: InputTable | None = None,
     posts: InputTable | None = None,
 ) -> Dataset:
     """Join the tables. The two large ones are fetched in turn, so only one is ever in memory."""
-    panel = read_panel(opinions(), options)
+    table, options = opinions()
+    panel = read_panel(table, options)
+    del table
     if runs is not None:
         panel = replace(panel, labels=read_labels(runs, panel))
     splits = read_splits(panel)
-    table = edges(panel)
-    graphs = [NO_EDGES] * len(splits) if table is None else read_edges(table, panel, options)
+    graphs = read_waves(edges(panel), panel, options)
     kinds, kind_names = [None] * len(splits), tuple[str, ...]()
     if agents and "kind" in agents:
         kinds, kind_names = read_kinds(agents, panel, options.column("agent"))
-    written = read_posts(posts, panel, options.log) if posts else {}
     names, steps = panel.agents.to_numpy(object), np.array(panel.steps.labels.tolist(), object)
+    written = read_posts(posts, panel, options.log) if posts and not options.events else {}
+    if options.events:
+        written = as_posts(panel.records, graphs, [names[each] for each in panel.members])
     labels = panel.labels.drop(columns=["run", "split"], errors="ignore").to_dict("index")
     data = Dataset(
         tuple(
@@ -93,10 +100,34 @@ def assemble(
         scale=tuple(panel.ranges[0].tolist()) if (panel.ranges == panel.ranges[0]).all() else None,
         log=options.log,
         kinds=kind_names,
+        meta={"events": True, "window": 1} if options.events else {},
     )
-    if options.need_transitions and not data.transitions:
-        raise InputError(
-            f"{panel.source} has no transitions: no agent has opinions at two steps in a row of "
-            "one run. Add a step, or check --step, --agent and --run."
-        )
+    _check_moves(data, panel, options)
     return data
+
+
+def _check_moves(data: Dataset, panel: OpinionPanel, options: Options) -> None:
+    """Refuse opinions that make no transitions, and warn if few do or if none moves."""
+    remedy = "If each opinion has its own time, add --events." * (not options.events)
+    needed = options.need_transitions
+    if not data.transitions:
+        if needed or (needed is None and len(panel.steps.labels) > 1):
+            raise InputError(
+                f"{panel.source} has no transitions: no agent has opinions at two steps in a row "
+                f"of one run. Add a step, or check --step, --agent and --run. {remedy}".strip()
+            )
+        return
+    pairs = sum(int(((~np.isnan(z)).sum(axis=0) - 1).clip(0).sum()) for z in panel.opinions)
+    if 2 * data.transitions < pairs and not options.events:
+        warn(
+            f"{panel.source}: only {data.transitions:,} of the {pairs:,} pairs of an agent's "
+            f"successive opinions are one step apart, and the rest are not fitted. {remedy}"
+        )
+    # fmax and fmin pass over NaN.
+    spans = ((np.fmax.reduce(z), np.fmin.reduce(z)) for z in panel.opinions)
+    differ = (np.fmax.reduce(z, None) > np.fmin.reduce(z, None) for z in panel.opinions)
+    if not any((high > low).any() for high, low in spans) and any(differ):
+        warn(
+            f"{panel.source}: nothing moves. Every agent has one opinion at all steps, so any fit "
+            "will say λ_self = 1. Check that the recorder saved a copy of each step."
+        )

@@ -31,7 +31,7 @@ class CellError(InputError):
     def __init__(self, cells: pd.Series, bad: Any, problem: str) -> None:
         at = int(np.argmax(bad))
         self.row = cells.index[at]
-        super().__init__(f"{quote(cells.iloc[at])} {problem}")
+        super().__init__(f"{quote(as_text(cells.iloc[[at]], verbatim=True).iloc[0])} {problem}")
 
 
 def as_text(cells: pd.Series, verbatim: bool = False) -> pd.Series:
@@ -77,7 +77,7 @@ def as_numbers(cells: pd.Series, decimal: str | None = None, separator: str = ""
 def _parse_numbers(text: pd.Series, decimal: str | None, separator: str) -> pd.Series:
     if decimal != "," and separator != ";":
         try:
-            return _floats(text.mask(text.isin(["", "NA"])))  # the usual case, at full speed
+            return plain_floats(text)
         except pa.ArrowInvalid:
             pass
     text = text.mask(text.str.lower().isin(MISSING))
@@ -100,8 +100,25 @@ def _parse_numbers(text: pd.Series, decimal: str | None, separator: str) -> pd.S
     return _floats(text.str.replace(rf"[^0-9eE+{mark}-]", "", regex=True).str.replace(",", "."))
 
 
+def plain_floats(text: pd.Series) -> pd.Series:
+    """Numbers as programs write them, at full speed. Any other spelling raises `ArrowInvalid`."""
+    return _floats(text.mask((text == "") | (text == "NA")))
+
+
 def _floats(text: pd.Series) -> pd.Series:
     return pa.array(text).cast(pa.float64()).to_pandas().set_axis(text.index)
+
+
+def without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    empty = np.ones(len(cells), bool)
+    for _, column in cells.items():
+        if column.dtype.kind != "O":
+            empty &= column.isna().to_numpy()
+        else:
+            empty[empty] = as_text(column if empty.all() else column[empty]) == ""
+        if not empty.any():
+            return cells
+    return cells[~empty]
 
 
 def holds_dates(cells: pd.Series) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from jaxod.data.adjacency import NO_EDGES
+from jaxod.data.adjacency import NO_EDGES, stacked
 from jaxod.data.errors import InputError, some, warn
-from jaxod.data.run import Edges
+from jaxod.data.run import Edges, sealed
 from jaxod.files.graphs import ROLES, tidy_edges, warn_of_unused, weights
 from jaxod.files.joins import match_runs, run_keys
+from jaxod.files.names import plain_names
 from jaxod.files.opinions import OpinionPanel
 from jaxod.files.options import Options
 from jaxod.files.tables import InputTable
@@ -17,12 +18,39 @@ from jaxod.files.tables import InputTable
 EXAMPLES = 1000  # rows searched for names to quote
 
 
+def read_waves(tables: list[InputTable], panel: OpinionPanel, options: Options) -> list[Edges]:
+    """Each run's edges, from no graph, one, or one for the move out of each wave."""
+    changing = len(tables) > 1 or any(_step_column(table, options) in table for table in tables)
+    if changing and options.events:
+        raise InputError("--events takes one graph, which does not change. Give it without steps.")
+    if len(tables) < 2:
+        return read_edges(tables[0], panel, options) if tables else [NO_EDGES] * len(panel.runs)
+    moves = len(panel.steps.labels) - 1
+    if len(tables) not in (moves, moves + 1):
+        raise InputError(
+            f"There are {len(tables)} graphs, and {panel.source} has {moves + 1} waves. Give one "
+            "graph in all, or one for each wave in order; that of the last may be left out."
+        )
+    for table in tables:
+        if _step_column(table, options) in table:
+            raise InputError(f"{table.source} has steps of its own, so give it as the only graph.")
+    waves = [read_edges(table, panel, options) for table in tables[: max(moves, 1)]]
+    return [
+        stacked([waves[wave][run] for wave in visits[:-1]] or [NO_EDGES])
+        for run, visits in enumerate(panel.visits)
+    ]
+
+
+def _step_column(table: InputTable, options: Options) -> str:
+    return options.column("step") if options.column("step") in table else "step"
+
+
 def read_edges(table: InputTable, panel: OpinionPanel, options: Options) -> list[Edges]:
     """Each run's edges. Runs with the same graph, agents and steps share one object."""
     if not len(table):
         warn(f"{table.source} has no edges, so every agent is alone.")
         return [NO_EDGES] * len(panel.runs)
-    step_column = options.column("step") if options.column("step") in table else "step"
+    step_column = _step_column(table, options)
     keys = run_keys(table, panel, [name for name in panel.labels if name not in ROLES])
     warn_of_unused(table, *keys, step_column)
     graph, graph_of_run = match_runs(table, keys, panel)
@@ -59,7 +87,8 @@ def read_edges(table: InputTable, panel: OpinionPanel, options: Options) -> list
         at = np.arange(len(hearer)) + (stops - np.cumsum(stops - starts))[hearer]
         position[members] = np.arange(len(members))
         step, target = np.divmod(hearer, len(members))
-        edges = Edges(position[source[at]], target, weight[at], step if changing else None)
+        parts = [position[source[at]], target, weight[at]] + [step] * changing
+        edges = Edges(*map(sealed, parts))
         position[members] = -1
         return edges if (edges.source >= 0).all() else edges.where(edges.source >= 0)
 
@@ -86,8 +115,8 @@ def _check_runs(
     rows = table.rows(np.flatnonzero(unknown)[:EXAMPLES])
     names = pd.concat([rows.text(key) for key in keys], axis="columns").agg("/".join, axis=1)
     message = _strangers(table, unknown, "a run that is not in the opinions", names)
-    # Opinions for only some of the runs are no mistake, so long as each of those has its edges.
-    if unknown.mean() > 0.5 and not np.isin(graph_of_run, graph).all():
+    # Opinions for only some of the runs are no mistake, so long as most of those have edges.
+    if unknown.mean() > 0.5 and np.isin(graph_of_run, graph).mean() <= 0.5:
         raise InputError(f"{message} The opinions have {some(panel.runs)}. Spell the runs alike.")
     warn(f"{message} These edges are left out.")
 
@@ -116,11 +145,16 @@ def _known_agents(
     message = _strangers(table, unknown, f"an agent who is not in {where}", names)
     if set(names) in ({"0"}, {str(size)}) and panel.agents.str.isdecimal().all():
         message += " Check that one file does not count from 0 and the other from 1."
-    if unknown.sum() > in_a_run.sum() / 2:
+    # A graph may well reach past those who answered, so long as it knows them under their names.
+    linked = np.isin(np.arange(size), np.concatenate(ends)).mean() >= 0.5
+    others = plain_names(pd.Index(names[~names.isin(panel.agents)]))
+    misspelled = not linked or others.isin(plain_names(panel.agents)).any()
+    if misspelled and unknown.sum() > in_a_run.sum() / 2:
         raise InputError(
             f"{message} The opinions have {some(panel.agents)}. Spell the names alike."
         )
-    warn(f"{message} These edges are left out.")
+    cause = "" if misspelled else " They have no rows there."
+    warn(f"{message}{cause} These edges are left out.")
     return in_a_run & ~unknown
 
 

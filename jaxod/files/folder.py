@@ -12,16 +12,21 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote, some
 from jaxod.data.scales import checked_scale
 from jaxod.files import ndlib
-from jaxod.files.access import opening, read_json
 from jaxod.files.assembly import assemble
-from jaxod.files.formats import EXCEL, JSON_LINES
-from jaxod.files.graphs import GRAPH_SUFFIXES, read_edge_table
+from jaxod.files.formats import TABLE_SUFFIXES
+from jaxod.files.formats.access import opening, read_json
+from jaxod.files.formats.records import PARQUET, parquet_parts
+from jaxod.files.formats.request import Request
+from jaxod.files.graphs import GRAPH_SUFFIXES, read_edge_tables
+from jaxod.files.matrices import matrix_opinions
 from jaxod.files.opinions import OpinionPanel
 from jaxod.files.options import Options
+from jaxod.files.paths import split_name
 from jaxod.files.tables import InputTable, Spelling
 from jaxod.files.writing import FORMAT
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".json", *JSON_LINES, *EXCEL, *GRAPH_SUFFIXES)
+ORIGINALS = (".sav", ".zsav", ".dta", ".rdata", ".rda", ".rds", ".net", ".paj", ".pq")
+SUFFIXES = (*TABLE_SUFFIXES, *GRAPH_SUFFIXES)
 
 
 def example() -> Path:
@@ -32,14 +37,15 @@ def example() -> Path:
 def load(
     path: str | PathLike[str],
     *,
-    edges: str | PathLike[str] | None = None,
+    edges: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     scale: Sequence[float] | None = None,
     **options: Any,
 ) -> Dataset:
     """Read a dataset folder, or one table of opinions. Runs and agents come in natural order.
 
     Args:
-        edges: an edge list, an adjacency matrix or a graph file, in place of the folder's own.
+        edges: an edge list, an adjacency matrix or a graph file, in place of the folder's own;
+            or one for each wave. FILE:NAME picks a sheet, an R object or a database's table.
         scale: the range to map onto [−1, 1], such as (1, 5).
 
     Keyword Args:
@@ -53,49 +59,57 @@ def load(
         undirected: every edge goes both ways.
         reverse_edges: the target influences the source, as in a list of who follows whom.
         encoding, decimal, dayfirst: as in `read_table`.
-        need_transitions: False accepts a single step, with or without a `step` column.
+        siena: the files are RSiena's matrices, with its codes for ties.
+        events: each opinion has its own time, and answers the neighbours' latest.
+        need_transitions: True refuses a table of first opinions; False accepts any without moves.
 
     Example:
         >>> load("study", scale=(0, 1))
         >>> load("survey.xlsx", edges="friends.csv", agent="id", opinion="wave*", scale=(1, 5))
     """
     path = Path(path)
+    graphs = [Path(edges)] if isinstance(edges, str | PathLike) else list(map(Path, edges or ()))
     files: dict[str, Path] = {"opinions": path}
     meta: dict[str, Any] = {}
-    if not path.exists():
+    if not split_name(path)[0].exists():
         raise InputError(f"There is no {path}. Give a dataset folder, or a table of opinions.")
     if path.is_dir():
         meta = read_meta(path)
         files = _find_files(path, ["opinions", "runs", "agents", "posts"] + ["edges"] * (not edges))
-    if edges:
-        files["edges"] = Path(edges)
+        graphs = graphs or ([files["edges"]] if "edges" in files else [])
     saved = meta.pop("saved", {})
     reading = Options(scale=scale, **options)
-    reading = replace(reading, step_order=reading.step_order or saved.get("step_order"))
+    reading = replace(
+        reading,
+        step_order=reading.step_order or saved.get("step_order"),
+        events=reading.events and not meta.get("events"),  # those are in its posts already
+    )
 
-    def read_opinions() -> InputTable:
-        expected = [
-            c for role in ("run", "agent", "step", "opinion") for c in reading.columns(role)
-        ]
-        table = InputTable.read(files["opinions"], reading, expected)
-        return ndlib.as_opinions(table) if ndlib.holds_iterations(table) else table
+    def read_opinions() -> tuple[InputTable, Options]:
+        roles = "run", "agent", "step", "opinion"
+        expected = [name for role in roles for name in reading.columns(role)]
+        expected += ["time"] * reading.events
+        request = Request(expected, reading.columns("opinion"), reading.columns("run"))
+        table = InputTable.read(files["opinions"], reading, request)
+        table = ndlib.as_opinions(table) if ndlib.holds_iterations(table) else table
+        return matrix_opinions(table, reading)
 
-    def read_graphs(panel: OpinionPanel) -> InputTable | None:
-        if "edges" not in files:
-            return None
-        return read_edge_table(files["edges"], reading, panel.agents)[0]
+    def read_graphs(panel: OpinionPanel) -> list[InputTable]:
+        found = (read_edge_tables(file, reading, panel.agents) for file in graphs)
+        return [table for tables in found for table, _ in tables]
 
     others = {"runs": ["run", "split", *reading.columns("run")], "agents": ["kind"]}
     tables = {
-        name: InputTable.read(files[name], reading, others[name])
+        name: InputTable.read(files[name], reading, Request(others[name]))
         for name in others
         if name in files
     }
     if "posts" in files and files["posts"].stat().st_size:
-        posts = InputTable.read(files["posts"], Spelling())
+        posts = InputTable.read(files["posts"], Spelling(), Request())
         if "post" in posts and "score" in posts:  # otherwise it is a log that awaits scoring
             tables["posts"] = posts
-    data = replace(assemble(read_opinions, read_graphs, reading, **tables), meta=meta)
+    data = assemble(read_opinions, read_graphs, **tables)
+    data = replace(data, meta=meta | dict(data.meta))
     if "scale" in saved and scale is None and not (reading.log or reading.scale_by_run):
         units = saved["scale"] and checked_scale(saved["scale"])
         return replace(data, scale=units, log=bool(saved.get("log")))
@@ -103,11 +117,14 @@ def load(
 
 
 def _find_files(folder: Path, names: list[str]) -> dict[str, Path]:
-    with opening(folder, "utf-8"):
+    with opening(folder):
         tables = sorted(file for file in folder.iterdir() if file.suffix.lower() in SUFFIXES)
     files = {}
     for name in names:
-        found = [file for file in tables if file.stem.lower() == name and file.is_file()]
+        found = [file for file in tables if file.stem.lower() == name]
+        found = [file for file in found if file.is_file() or file.suffix.lower() in PARQUET]
+        # A table as it came, such as opinions.sav, may lie beside its export.
+        found = [file for file in found if file.suffix.lower() not in ORIGINALS] or found
         if name == "posts":  # any others are logs, which were scored into one of these
             found = [file for file in found if file.suffix.lower() in (".jsonl", ".parquet")][:1]
         if len(found) > 1:
@@ -118,6 +135,8 @@ def _find_files(folder: Path, names: list[str]) -> dict[str, Path]:
         return files
     if any(file.stem.lower() == "posts" for file in tables):
         raise InputError(f"{folder} has posts but no opinions. Run: jaxod-sim score {folder}")
+    if not files and parquet_parts(folder):
+        return {"opinions": folder}
     seen = f", only {some(file.name for file in tables)}" if tables else ""
     raise InputError(
         f"{folder} has no opinions.csv{seen}. Give the table of opinions itself, with --edges FILE."

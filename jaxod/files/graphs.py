@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -13,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from jaxod.data.errors import InputError, quote, some, warn
-from jaxod.files.access import MAX_CSV_BYTES, opening, read_json
 from jaxod.files.cells import as_text
+from jaxod.files.formats.access import MAX_CSV_BYTES, read_json, reading_text
+from jaxod.files.formats.networks import FORMS, read_network
+from jaxod.files.formats.request import Request, column_key
 from jaxod.files.matrices import matrix_edges
 from jaxod.files.names import naturally_sorted
 from jaxod.files.options import Options
@@ -25,13 +25,14 @@ if TYPE_CHECKING:
 
 ROLES = ["source", "target", "weight"]
 DECORATIONS = ("id", "key", "label", "color")  # what graph tools add, and no model needs
-GRAPH_SUFFIXES = (".graphml", ".gml", ".gexf", ".edgelist", ".edges")
+HEADLESS = (".edgelist", ".edges")
+GRAPH_SUFFIXES = (*FORMS, *HEADLESS)
 
 
 def read_graph(
     path: str | PathLike[str], undirected: bool = False, reverse: bool = False, **options: Any
 ) -> nx.DiGraph:
-    """Read an edge list, an adjacency matrix, GraphML, GML, GEXF or node-link JSON.
+    """Read an edge list, an adjacency matrix, GraphML, GML, GEXF, Pajek or node-link JSON.
 
     An edge u → v means that u influences v. Nodes are text, in natural order; each edge has a
     positive `weight`. `options` are `jaxod.load`'s `edge_columns`, `encoding` and `decimal`.
@@ -42,7 +43,9 @@ def read_graph(
     import networkx as nx
 
     reading = Options(undirected=undirected, reverse_edges=reverse, **options)
-    table, nodes = read_edge_table(Path(path), reading)
+    (table, nodes), *others = read_edge_tables(Path(path), reading)
+    if others:
+        raise InputError(f"{path} holds {len(others) + 1} graphs. Save the one meant alone.")
     for column in ("run", "step"):
         if column in table and (other := table.names(column)[0] > 0).any():
             table.refuse(other, column, f"starts a second graph. Keep the edges of one {column}.")
@@ -110,23 +113,24 @@ def _merge(keys: np.ndarray, weight: np.ndarray, how: np.ufunc) -> tuple[np.ndar
     return keys[firsts], how.reduceat(weight[order], firsts)
 
 
-def read_edge_table(
+def read_edge_tables(
     path: Path, options: Options, agents: pd.Index | None = None
-) -> tuple[InputTable, Sequence[str]]:
-    """A file's edges, and its nodes if it lists them. `agents` name the rows of a bare matrix."""
+) -> list[tuple[InputTable, list[str]]]:
+    """Each graph in a file: its edges, and any nodes. `agents` name a bare matrix's rows."""
     suffix = path.suffix.lower()
-    if suffix in (".edgelist", ".edges"):
-        return _headless(path, options), []
+    if suffix in HEADLESS:
+        return [(_headless(path, options), [])]
     data = read_json(path, options.encoding) if suffix == ".json" else None
-    if suffix in GRAPH_SUFFIXES or isinstance(data, dict):
-        graph = _parse_graph(path, data, options.encoding)
-        return graph_table(graph, str(path), options), list(as_text(pd.Series(list(graph))))
+    if suffix in FORMS or isinstance(data, dict):
+        graph = read_network(path, data, options.encoding)
+        return [(graph_table(graph, str(path), options), list(as_text(pd.Series(list(graph)))))]
     named = options.columns("edge_columns") if options.edge_columns else ROLES[:2]
-    table = InputTable.read(path, options, named)
-    listed = options.edge_columns or "source" in table or "target" in table
-    if not listed and (matrix := matrix_edges(table, options, agents)):
-        return matrix
-    return with_roles(table, options), []
+    graphs = []
+    for table in InputTable.read_all(path, options, Request(named, named[2:] or ROLES[2:])):
+        listed = options.edge_columns or "source" in table or "target" in table
+        matrix = None if listed else matrix_edges(table, options, agents)
+        graphs.append(matrix or (with_roles(table, options), []))
+    return graphs
 
 
 def with_roles(table: InputTable, options: Options) -> InputTable:
@@ -149,11 +153,11 @@ def with_roles(table: InputTable, options: Options) -> InputTable:
 def graph_table(graph: nx.Graph, source: str, options: Options) -> InputTable:
     """The edges of a networkx graph, an undirected one's in both directions."""
     name = (options.columns("edge_columns")[2:] or ["weight"])[0]
-    default = graph.graph.get("edge_default", {}).get(name, 1)
+    defaults = graph.graph.get("edge_default", {})
     rows = []
     for u, v, attributes in graph.edges(data=True):
-        row = {str(key).lower(): value for key, value in attributes.items()}
-        row["weight"] = row.pop(name, default)
+        row = {column_key(key): value for key, value in (defaults | attributes).items()}
+        row["weight"] = row.pop(name, 1)
         rows.append(row | {"source": u, "target": v})
         if u != v and not graph.is_directed():
             rows.append(row | {"source": v, "target": u})
@@ -162,42 +166,28 @@ def graph_table(graph: nx.Graph, source: str, options: Options) -> InputTable:
     return InputTable(cells, source, options, unit="edge")
 
 
-def _parse_graph(path: Path, data: Any, encoding: str) -> nx.Graph:
-    import networkx as nx
-
-    suffix = path.suffix.lower()
-    with opening(path, encoding) as codec:
-        text = path.read_text(codec) if suffix == ".gml" else ""
-        try:
-            if suffix == ".json":
-                links = "links" if "links" in data else "edges"
-                graph = nx.node_link_graph(data | {"multigraph": True}, True, edges=links)
-                anonymous = not any("id" in node for node in data["nodes"])
-            elif suffix == ".gml":
-                graph, anonymous = nx.parse_gml(text, label=None), True
-            else:
-                graph = nx.read_gexf(path) if suffix == ".gexf" else nx.read_graphml(path)
-                anonymous = all(re.fullmatch(r"n\d+", node) for node in graph)  # igraph and yEd
-        except Exception as error:  # networkx lets all kinds through from a malformed file
-            form = {".json": "node-link JSON"}.get(suffix, suffix[1:].upper())
-            raise InputError(
-                f"{path} is not a graph in {form} ({type(error).__name__}: {error}). "
-                "Export it again, or as a table with the columns source and target."
-            ) from None
-    for attribute in ("name", "label") * anonymous:
-        names = nx.get_node_attributes(graph, attribute)
-        if len(set(map(str, names.values()))) == len(graph):
-            return nx.relabel_nodes(graph, {node: str(name) for node, name in names.items()})
-    return graph
-
-
 def _headless(path: Path, options: Options) -> InputTable:
     """Lines of `source target weight`, as networkx, igraph and SNAP write them."""
-    with opening(path, options.encoding, MAX_CSV_BYTES) as codec:
+    with reading_text(path, options.encoding, MAX_CSV_BYTES) as codec:
         lines = pd.Series(path.read_text(codec).split("\n"), dtype=str).str.strip()
     lines.index += 1
     lines = lines[(lines != "") & ~lines.str.match(r"#|%|(?i:source\W+target)")]
     cells = lines.str.extract(r"^(?P<source>[^\s,]*)[\s,]*(?P<target>[^\s,]*)[\s,]*(?P<weight>.*)")
     weight = cells["weight"].str.replace(r"^\{.*'weight': ([^,}]+).*", r"\1", regex=True)
     cells["weight"] = weight.str.replace(r"^\{.*|^$", "1", regex=True)
-    return InputTable(cells, str(path), options, unit="line")
+    table = InputTable(cells, str(path), options, unit="line")
+    named = len(options.columns("edge_columns"))
+    more = cells["weight"].str.contains(r"\s")
+    # Seconds or milliseconds since 1970, from 1990 on.
+    dated = cells["weight"].str.fullmatch(r"(?:[6-9]\d{8}|[12]\d{9})(?:\d{3})?(?:\.\d*)?")
+    if more.any() or (len(cells) and dated.all() and named < 3):
+        if named == 2:
+            return replace(table, cells=cells.drop(columns="weight"))
+        problem = "is several columns" if more.any() else "and its whole column look like times"
+        table.refuse(
+            more | dated,
+            "weight",
+            f"{problem}. To use the first two columns alone, add --edge-columns source,target. "
+            "For a changing graph, save it as CSV with a column called step.",
+        )
+    return table

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
-from jaxod.data.errors import InputError, quote, some
+from jaxod.data.errors import InputError, quote, some, warn
 from jaxod.files.names import in_natural_order, naturally_sorted, read_names
 from jaxod.files.options import Options, listed
 from jaxod.files.steps import Steps, read_steps
 from jaxod.files.tables import InputTable
 
+STEP_REMEDY = "Name it with --step, or list rounds in --opinion A,B,C."
 TOTALS = ("total", "totals", "grand total", "sum", "mean", "average", "median")
 
 
@@ -25,6 +27,7 @@ class CellLayout:
     """
 
     run_columns: list[str]
+    step_column: str
     opinion_columns: list[str]
     label_columns: list[str]
     runs: pd.Index
@@ -38,6 +41,8 @@ class CellLayout:
 def read_layout(table: InputTable, options: Options) -> CellLayout:
     """Read a row for each opinion; or a column for each step; or a column for each agent."""
     agent_column, step_column = options.column("agent"), options.column("step")
+    if options.events and not options.step and "step" not in table and "time" in table:
+        step_column = "time"
     run_columns = options.columns("run") if options.run or "run" in table else []
     columns = _opinion_columns(table, options, [*run_columns, agent_column, step_column])
     wide, step_rows = len(columns) > 1, step_column in table
@@ -45,8 +50,8 @@ def read_layout(table: InputTable, options: Options) -> CellLayout:
     table.require(*run_columns, remedy="Name the columns that tell the runs apart with --run.")
     if agent_rows:
         table.require(agent_column, remedy="Name the column of agents with --agent.")
-    if options.step or (options.need_transitions and not wide):
-        table.require(step_column, remedy="Name it with --step, or list rounds in --opinion A,B,C.")
+    if options.step or ((options.need_transitions or options.events) and not wide):
+        table.require(step_column, remedy=STEP_REMEDY)
     if wide and agent_rows and step_rows:
         raise InputError(
             f"{table.source} has a column {quote(step_column)}, so --opinion names one column. "
@@ -74,9 +79,11 @@ def read_layout(table: InputTable, options: Options) -> CellLayout:
                 f"{table.source}: the columns {some(headers)} have no clear order. "
                 "List the rounds, first to last, as in --opinion before,after."
             )
+        _warn_of_several_series(headers, table.source)
     used = [*columns, agent_column, step_column, *["run"] * (run_columns == ["run"])]
     return CellLayout(
         run_columns=run_columns,
+        step_column=step_column,
         opinion_columns=columns,
         label_columns=[name for name in table.named if run_columns and name not in used],
         runs=runs,
@@ -86,6 +93,20 @@ def read_layout(table: InputTable, options: Options) -> CellLayout:
         agent=agent[:, None] if agent_rows else agent[None],
         step=step[:, None] if step_rows else step[None],
     )
+
+
+def _warn_of_several_series(headers: list[str], source: str) -> None:
+    """Columns such as tax_w1 and climate_w1 are two questions at one wave."""
+    seen: dict[tuple[int, ...], str] = {}
+    for header in headers:
+        numbers = tuple(map(int, re.findall("[0-9]+", header)))
+        if numbers and (other := seen.setdefault(numbers, header)) != header:
+            warn(
+                f"{source}: {quote(other)} and {quote(header)} have the same number, yet are read "
+                f"as two of {len(headers)} steps in a row. If they are different questions, "
+                "give --opinion the columns of one at a time."
+            )
+            return
 
 
 def _opinion_columns(table: InputTable, options: Options, taken: list[str]) -> list[str]:

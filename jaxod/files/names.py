@@ -46,12 +46,16 @@ def _distinct(table: InputTable, column: str) -> tuple[np.ndarray, pd.Index]:
     return codes, names
 
 
+def plain_names(names: pd.Index) -> pd.Index:
+    """Names without the differences that slips make: case, spacing, or a final . or .0."""
+    plain = names if names.str.isascii().all() else names.str.normalize("NFKC")
+    return plain.str.lower().str.replace(r"[\x00-\x20]+|\.0?$", "", regex=True)
+
+
 def warn_of_twins(names: pd.Index, source: str, column: str) -> None:
-    """Warn of names that differ only as slips do: in case, spacing, or a final . or .0."""
     if names.str.isdecimal().all():
         return
-    plain = names if names.str.isascii().all() else names.str.normalize("NFKC")
-    plain = plain.str.lower().str.replace(r"[\x00-\x20]+|\.0?$", "", regex=True)
+    plain = plain_names(names)
     if plain.has_duplicates:
         twins = names[plain == plain[plain.duplicated()][0]]
         warn(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
@@ -11,7 +11,9 @@ import pandas as pd
 from jaxod.data.errors import InputError, quote, warn
 from jaxod.data.run import sealed
 from jaxod.data.scales import Refusal, checked_scale, rescale, within_range
-from jaxod.files.layout import CellLayout, read_layout
+from jaxod.files.events import Records, read_records
+from jaxod.files.formats.request import UNREAD
+from jaxod.files.layout import STEP_REMEDY, CellLayout, read_layout
 from jaxod.files.options import Options
 from jaxod.files.steps import Steps
 from jaxod.files.tables import InputTable
@@ -33,6 +35,7 @@ class OpinionPanel:
     visits: list[np.ndarray]
     opinions: list[np.ndarray]
     ranges: np.ndarray  # for each run, the two values that were mapped to −1 and 1
+    records: list[Records]  # with --events
 
 
 def read_panel(table: InputTable, options: Options) -> OpinionPanel:
@@ -47,22 +50,15 @@ def read_panel(table: InputTable, options: Options) -> OpinionPanel:
     values = np.column_stack([table.numbers(column) for column in layout.opinion_columns])
     values, ranges = _mapped(values, run, count, options, refuse, table.source)
     agent_at, members = _within_runs(run, layout.agent, count, len(layout.agents))
-    step_at, visits = _within_runs(run, layout.step, count, len(layout.steps.labels))
-    widths = np.array([len(member) for member in members])
-    starts = np.r_[0, np.cumsum(widths * [len(visit) for visit in visits])]
-    if starts[-1] > MAX_OPINIONS:
-        raise InputError(
-            f"{table.source} has {len(layout.steps.labels):,} steps and {len(layout.agents):,} "
-            f"agents, which make {starts[-1]:,} cells; the limit is {MAX_OPINIONS:,}. If each row "
-            "has its own time, round the times to steps that the agents share."
-        )
-    cell = starts[run, None] + step_at * widths[run, None] + agent_at
-    _require_one_each(cell, starts[-1], layout, table)
-    flat = np.full(starts[-1], np.nan)
-    flat[cell] = values
-    runs = zip(np.split(sealed(flat), starts[1:-1]), widths, strict=True)
-    opinions = [part.reshape(-1, width) for part, width in runs]
-    layout.steps.check_gaps(visits, table.source)
+    records: list[Records] = []
+    if options.events:
+        records = read_records(layout, agent_at, values, table.source)
+        opinions = [each.stepped(len(who)) for each, who in zip(records, members, strict=True)]
+        visits = [np.arange(len(each)) for each in opinions]
+        labels = pd.RangeIndex(max(map(len, visits)))
+        layout = replace(layout, steps=Steps(labels, labels.to_numpy(float)))
+    else:
+        opinions, visits = _spread(values, agent_at, members, layout, table)
     return OpinionPanel(
         source=table.source,
         runs=layout.runs,
@@ -74,7 +70,35 @@ def read_panel(table: InputTable, options: Options) -> OpinionPanel:
         visits=visits,
         opinions=opinions,
         ranges=ranges,
+        records=records,
     )
+
+
+def _spread(
+    values: np.ndarray,
+    agent_at: np.ndarray,
+    members: list[np.ndarray],
+    layout: CellLayout,
+    table: InputTable,
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Each run's opinions as [step, agent], and its steps."""
+    run = layout.run[:, None]
+    step_at, visits = _within_runs(layout.run, layout.step, len(members), len(layout.steps.labels))
+    widths = np.array([len(member) for member in members], np.int32)
+    starts = np.r_[0, np.cumsum(widths * np.array([len(visit) for visit in visits]))]
+    if starts[-1] > MAX_OPINIONS:
+        raise InputError(
+            f"{table.source} has {len(layout.steps.labels):,} steps and {len(layout.agents):,} "
+            f"agents, which make {starts[-1]:,} cells; the limit is {MAX_OPINIONS:,}. If each "
+            "opinion has its own time, add --events."
+        )
+    cell = starts.astype(np.int32)[run] + step_at * widths[run] + agent_at
+    _require_one_each(cell, starts[-1], layout, table)
+    flat = np.full(starts[-1], np.nan)
+    flat[cell] = values
+    layout.steps.check_gaps(visits, table.source)
+    parts = zip(np.split(sealed(flat), starts[1:-1]), widths, strict=True)
+    return [part.reshape(-1, width) for part, width in parts], visits
 
 
 def _require_one_each(cell: np.ndarray, size: int, layout: CellLayout, table: InputTable) -> None:
@@ -82,6 +106,8 @@ def _require_one_each(cell: np.ndarray, size: int, layout: CellLayout, table: In
     filled[cell] = True
     if np.count_nonzero(filled) == cell.size:
         return
+    if len(layout.opinion_columns) == 1:
+        table.require(layout.step_column, remedy=STEP_REMEDY)
     second = pd.Index(cell[:, 0]).duplicated().argmax()
     first = (cell[:, 0] == cell[second, 0]).argmax()
     agent = layout.agents[np.broadcast_to(layout.agent, cell.shape)[second, 0]]
@@ -98,6 +124,11 @@ def _within_runs(
     run: np.ndarray, code: np.ndarray, runs: int, size: int
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """Each code's position among those of its own run, and each run's codes, in order."""
+    if runs * size <= len(run):  # a table of all pairs is then small, and spares a hash of each row
+        present = np.zeros((runs, size), bool)
+        present[run[:, None], code] = True
+        within = present.cumsum(axis=1, dtype=np.int32) - 1
+        return within[run[:, None], code], list(map(np.flatnonzero, present))
     keys = run[:, None].astype(np.int64) * size + code
     found, distinct = pd.factorize(keys.ravel(), sort=True)
     starts = np.searchsorted(distinct, np.arange(runs) * size)
@@ -135,10 +166,12 @@ def _run_labels(table: InputTable, columns: list[str], run: np.ndarray, runs: in
     a_row[run] = np.arange(len(run))
     labels = {}
     for column in columns:
-        if table.columns.count(column) == 1:
-            codes, values = pd.factorize(table.text(column))
+        if table.columns.count(column) > 1:
+            continue
+        if table[column].dtype != UNREAD:
+            codes, values = table.distinct(column)
             if (codes == codes[a_row][run]).all():
                 labels[column] = values[codes[a_row]]
-            elif column == "split":
-                warn(f"{table.source}: split is not used, since it changes within a run.")
+        if column == "split" and column not in labels:
+            warn(f"{table.source}: split is not used, since it changes within a run.")
     return pd.DataFrame(labels, index=range(runs))

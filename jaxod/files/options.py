@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jaxod.data.errors import InputError
-from jaxod.files.formats import column_key
+from jaxod.files.formats.request import column_key
 from jaxod.files.tables import Spelling
 
 Names = str | Sequence[str] | None
@@ -26,7 +26,9 @@ class Options(Spelling):
     edge_columns: Names = None
     undirected: bool = False
     reverse_edges: bool = False
-    need_transitions: bool = True
+    siena: bool = False
+    events: bool = False
+    need_transitions: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

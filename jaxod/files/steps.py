@@ -44,7 +44,9 @@ class Steps:
             found = np.where(dated, pd.Index(self.times).get_indexer(_as_floats(times)), -1)
             later = (_as_floats(times) > self.times[-1]) & (found >= 0).any()
         if (unknown := (found < 0) & ~later).any():
-            problem = f"is not a step of the opinions ({some(self.labels)}). Use the same labels."
+            absent = "Delete its edges, or give it a row there, even with no opinion."
+            remedy = absent if (found >= 0).any() else "Use the same labels."
+            problem = f"is not a step of the opinions ({some(self.labels)}). {remedy}"
             firsts.refuse(unknown, column, problem)
         return found.astype(np.int32)[codes]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,8 +14,16 @@ import numpy as np
 import pandas as pd
 
 from jaxod.data.errors import InputError, quote, some
-from jaxod.files.cells import CellError, as_numbers, as_text, as_timestamps, holds_dates
-from jaxod.files.formats import column_key, read_cells
+from jaxod.files.cells import (
+    CellError,
+    as_numbers,
+    as_text,
+    as_timestamps,
+    holds_dates,
+    without_empty_rows,
+)
+from jaxod.files.formats import read_contents
+from jaxod.files.formats.request import Request, column_key
 
 
 @dataclass(frozen=True)
@@ -40,11 +48,24 @@ class InputTable:
     spelling: Spelling = Spelling()
     separator: str = ""
     unit: str = "row"  # what the index counts
+    matrix: bool = False  # as in `Contents`
 
     @classmethod
-    def read(cls, path: Path, spelling: Spelling, expected: Iterable[str] = ()) -> InputTable:
-        cells, separator = read_cells(path, spelling.encoding, set(map(column_key, expected)))
-        return cls(_without_empty_rows(cells), str(path), spelling, separator)
+    def read(cls, path: Path, spelling: Spelling, request: Request) -> InputTable:
+        table, *others = cls.read_all(path, spelling, request)
+        if others:
+            raise InputError(f"{path} holds {len(others) + 1} tables. Save the one meant alone.")
+        return table
+
+    @classmethod
+    def read_all(cls, path: Path, spelling: Spelling, request: Request) -> list[InputTable]:
+        request = replace(request, encoding=spelling.encoding, decimal=spelling.decimal)
+        found, tables = read_contents(path, request), []
+        for at, (cells, separator, matrix) in enumerate(found, 1):
+            source = str(path) + f"[[{at}]]" * (len(found) > 1)
+            cells = cells if matrix or separator else without_empty_rows(cells)
+            tables.append(cls(cells, source, spelling, separator, matrix=matrix))
+        return tables
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, source: str, spelling: Spelling) -> InputTable:
@@ -52,7 +73,7 @@ class InputTable:
             raise InputError(f"{source} should be a pandas DataFrame, not {type(frame).__name__}.")
         levels = [name for name in frame.index.names if name is not None and name not in frame]
         frame = frame.reset_index(levels) if levels else frame
-        return cls(_without_empty_rows(frame.reset_index(drop=True)), source, spelling)
+        return cls(without_empty_rows(frame.reset_index(drop=True)), source, spelling)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -99,7 +120,8 @@ class InputTable:
         try:
             yield
         except CellError as error:
-            raise InputError(f"{self.source}, {self.unit} {error.row}: {column} {error}") from None
+            name = f"column {column}," if column.isdecimal() else column
+            raise InputError(f"{self.source}, {self.unit} {error.row}: {name} {error}") from None
 
     def header(self, column: str) -> str:
         """The column's name as typed."""
@@ -108,12 +130,16 @@ class InputTable:
     def text(self, column: str) -> pd.Series:
         return as_text(self[column])
 
-    def names(self, column: str) -> tuple[np.ndarray, pd.Index]:
-        """Each row's position among the column's distinct names, and those names."""
+    def distinct(self, column: str) -> tuple[np.ndarray, pd.Index]:
+        """Each row's position among the column's distinct texts, and those texts."""
         cells = self.text(column) if self[column].dtype == object else self[column]
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         merged, names = pd.factorize(as_text(pd.Series(distinct)))
-        codes = merged.astype(np.int32)[codes]
+        return merged.astype(np.int32)[codes], names
+
+    def names(self, column: str) -> tuple[np.ndarray, pd.Index]:
+        """As `distinct`, for a column that must be filled in."""
+        codes, names = self.distinct(column)
         if "" in names:
             row = self.cells.index[np.argmax(codes == names.get_loc(""))]
             problem = "is empty. Fill it in, or delete the row."
@@ -131,18 +157,6 @@ class InputTable:
             return as_timestamps(self[column], self.spelling.dayfirst)
 
 
-def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
-    empty = np.ones(len(cells), bool)
-    for _, column in cells.items():
-        if column.dtype.kind != "O" or column.dtype == "category":
-            empty &= column.isna().to_numpy()
-        else:
-            empty[empty] = as_text(column if empty.all() else column[empty]) == ""
-        if not empty.any():
-            return cells
-    return cells[~empty]
-
-
 def read_table(
     path: str | PathLike[str],
     *,
@@ -153,34 +167,39 @@ def read_table(
     encoding: str = "utf-8",
     decimal: str | None = None,
     dayfirst: bool | None = None,
+    query: str | None = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, Excel, Parquet or JSON Lines into a table of text, indexed by row number.
+    """Read a table in any format that jaxod knows as text, indexed by row number.
 
     Headers come back in lower case, with `_` for spaces. An empty or null cell is "", and `NA`
     is text like any other. A column of lists stays so, with None where a row has no list.
 
     Args:
+        path: a file, or FILE:NAME for a sheet, an R object or a table of an SQLite file.
         required: columns that must be there. They also mark the header, below any title.
         numbers: columns to make floats, where present; NaN where empty or `NA`.
         times: columns to make floats or timestamps, where present.
         verbatim: columns of free text, which keep their outer spaces.
         decimal: "." or ",", for a file whose numbers could be read either way.
         dayfirst: whether 01/02/2024 is in February, for a file whose dates do not show it.
+        query: SQL that selects the table from an SQLite file.
 
     Example:
         >>> read_table("log.csv", required=["agent", "time", "text"], times=["time"])
     """
     spelling = Spelling(encoding, decimal, dayfirst)
-    table = InputTable.read(Path(path), spelling, [*required, *numbers, *times])
-    table.require(*map(column_key, required))
+    required, numbers, times = ([*map(column_key, names)] for names in (required, numbers, times))
+    request = Request([*required, *numbers, *times], [*numbers, *times], query=query)
+    table = InputTable.read(Path(path), spelling, request)
+    table.require(*required)
     if not len(table):
         raise InputError(f"{path} has no rows. Save or export it again.")
     columns = {}
     for name in table.named:
         cells = table[name]
-        if name in map(column_key, numbers):
+        if name in numbers:
             columns[name] = table.numbers(name)
-        elif name in map(column_key, times):
+        elif name in times:
             columns[name] = table.times(name)
         elif cells.dtype == object and any(isinstance(c, list | np.ndarray) for c in cells):
             lists = [c.tolist() if isinstance(c, np.ndarray) else c for c in cells]

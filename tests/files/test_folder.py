@@ -102,3 +102,15 @@ def test_loading_imports_nothing_heavy(folder, write):
     script = "import sys, jaxod; jaxod.load(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, folder], text=True).split()
     assert not {"jax", "networkx", "scipy", "openpyxl"} & set(modules)
+
+
+@pytest.mark.parametrize("name", ["parts", "study/opinions.parquet"])
+def test_a_folder_of_parquet_parts_is_one_table(tmp_path, name):
+    table = pd.DataFrame({"run": ["007", "007", "7", "7"], "step": [0, 1] * 2, "agent": "a"})
+    table.assign(opinion=[0, 0.5, 1, -1]).to_parquet(
+        tmp_path / name, partition_cols=["run", "step"]
+    )
+    (tmp_path / name / "_SUCCESS").touch()
+    data = load(tmp_path / name.split("/")[0])
+    found = {run.name: run.opinions.ravel().tolist() for run in data.runs}
+    assert found == {"007": [0, 0.5], "7": [1, -1]}

@@ -185,7 +185,7 @@ def test_counting_from_zero_in_one_file_only_is_pointed_out(write):
         ("e.csv", ",a,b|a,0,1|b,1,0|Total,1,1", "rows and columns differ in 'Total'"),
         ("e.csv", "b,a,|1,0,a|0,0,b", "no column 'source'"),
         ("e.csv", "0,1|1,0", "without names"),
-        ("e.graphml", "<graphml", "not a graph in GRAPHML"),
+        ("e.graphml", "<graphml", "not a graph in GraphML"),
         ("e.gml", "graph [", "not a graph in GML"),
         ("e.json", '{"a": ["b"]}', "not a graph in node-link JSON"),
         ("e.json", '{"nodes": [1], "links": []}', "not a graph in node-link JSON"),
@@ -202,3 +202,54 @@ def test_several_graphs_are_not_merged(write, trio):
         read_graph(edges)
     with pytest.raises(InputError, match="row 3: run 'y' is a second run"):
         load(trio, edges=edges)
+
+
+GML = 'graph [ directed 1 node [ id 0 label "a" ] node [ id 1 label "1e5" ] {} ]'
+GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+<key id="w" for="edge" attr.name="Weight" attr.type="double"><default>3</default></key>
+<graph edgedefault="directed"><edge source="a" target="b"/>
+<edge source="b" target="a"><data key="w">2</data></edge></graph></graphml>"""
+VERTICES = '*Vertices 3|1 "a"|2 "b b" 0.1 0.2 box|3 c|'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("g.gml", GML.format("edge [ source 0 target 1 weight 5e-05 ]"), {("a", "1e5"): 5e-5}),
+        ("g.gml", GML.format("edge [ source 0 target 1 weight 1.5E+2 ]"), {("a", "1e5"): 150}),
+        ("g.gml", GML.format("edge [ source 0 target 1 ] " * 2), {("a", "1e5"): 2}),
+        ("g.graphml", GRAPHML, {("a", "b"): 3, ("b", "a"): 2}),
+        ("g.net", VERTICES + "*Arcs|1 2 1|2 3 2", {("a", "b b"): 1, ("b b", "c"): 2}),
+        (
+            "g.net",
+            "% ties|*Network x|" + VERTICES + "*arcs|1 2 c Blue|*Edges|1 3 0.5",
+            {("a", "b b"): 1, ("a", "c"): 0.5, ("c", "a"): 0.5},
+        ),
+        ("g.net", "*Vertices 3\r|*Arcslist\r|1 2 3\r|", {("1", "2"): 1, ("1", "3"): 1}),
+        ("g.net", "*Vertices 2|*Matrix|0 4|0 0", {("1", "2"): 4}),
+    ],
+    ids=lambda value: value[-20:] if isinstance(value, str) else "",
+)
+def test_graph_files_as_their_tools_write_them(write, name, content, expected):
+    assert nx.get_edge_attributes(read_graph(write(name, content)), "weight") == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("1 2 1700000000|2 3 1700003600", "line 1: weight '1700000000' .* look like times"),
+        ("% KONECT|1 2 1 200|2 3 1 300", "line 2: weight '1 200' is several columns"),
+    ],
+)
+def test_times_are_not_taken_for_weights(write, content, message):
+    path = write("snap.edges", content)
+    with pytest.raises(InputError, match=message):
+        read_graph(path)
+    graph = read_graph(path, edge_columns="source,target")
+    assert list(graph.edges(data="weight")) == [("1", "2", 1), ("2", "3", 1)]
+
+
+def test_agents_without_rows_are_not_blamed_on_spelling(write, trio, ties):
+    edges = write("e.csv", "source,target|a,b|c,x|x,y|y,z")
+    with pytest.warns(DataWarning, match="3 of 4 edges .* have no rows there"):
+        assert ties(load(trio, edges=edges).runs[0]) == {("a", "b"): 1}

@@ -105,7 +105,7 @@ def test_zero_has_no_logarithm(write):
 @pytest.mark.parametrize("twin", ["ann", "Ann.", "Ａnn"])
 def test_names_that_may_be_slips_stay_apart_with_a_warning(write, twin):
     with pytest.warns(DataWarning, match="count as different"):
-        data = load(write("o.csv", f"step,agent,opinion|0,Ann,0|1,Ann,0|1,{twin},1"))
+        data = load(write("o.csv", f"step,agent,opinion|0,Ann,0|1,Ann,1|1,{twin},1"))
     assert set(data.runs[0].agents) == {"Ann", twin}
 
 
@@ -200,3 +200,28 @@ def test_a_public_panel_equals_a_pandas_pivot(shared):
     table = pd.read_csv(shared / "school_panel" / "opinions.csv")
     expected = (table.pivot(index="step", columns="agent", values="opinion") - 3) / 2
     assert_array_equal(load(shared / "school_panel", scale=(1, 5)).runs[0].opinions, expected)
+
+
+def test_first_opinions_load_as_they_do_for_predict(write):
+    assert_array_equal(load(write("o.csv", "agent,opinion|a,0.5|b,1")).runs[0].opinions, [[0.5, 1]])
+    with pytest.raises(InputError, match=r"no column 'step'.* --step"):
+        load(write("o.csv", "wave,agent,opinion|1,a,0|2,a,1"))
+
+
+@pytest.mark.parametrize(("last", "hint"), [("0", True), ("99", True), ("5.5", False)])
+def test_a_code_outside_the_scale_suggests_missing(write, last, hint):
+    with pytest.raises(InputError, match="outside the scale") as caught:
+        load(write("o.csv", f"agent,w1,w2|a,1,2|b,3,{last}"), opinion="w*", scale=(1, 5))
+    assert (f"--missing {last}" in str(caught.value)) == hint
+
+
+@pytest.mark.parametrize("opinion", ["tax_w*,climate_w*", "tax_w1,tax_w2,climate_w1,climate_w2"])
+def test_two_questions_are_not_taken_silently_for_one_series(write, opinion):
+    path = write("o.csv", "agent,tax_w1,tax_w2,climate_w1,climate_w2|a,0,1,1,0")
+    with pytest.warns(DataWarning, match="'tax_w1' and 'climate_w1' have the same number"):
+        load(path, opinion=opinion)
+
+
+def test_a_history_that_was_overwritten_warns(write):
+    with pytest.warns(DataWarning, match="nothing moves"):
+        load(write("o.csv", "agent,w1,w2,w3|a,0.2,0.2,0.2|b,,-0.4,-0.4"), opinion="w*")

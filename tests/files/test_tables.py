@@ -1,13 +1,17 @@
 import datetime
+import pickle
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
-from jaxod import InputError, read_table
-from jaxod.files import access
+from jaxod import DataWarning, InputError, load, read_table
+from jaxod.files.formats import access, delimited
+from jaxod.files.formats.request import Request
 
+SAMPLES = Path(__file__).parent / "samples"
 EXPECTED = {"agent": ["007", "NA", "Zoë"], "my_score": [0.5, -1.25, 3.0]}
 
 
@@ -149,7 +153,7 @@ def test_dates(write, cells, options, expected):
         ("t.jsonl", "[1]", "row 1: '.1.' should be"),
         ("t.parquet", "agent|a", "not a Parquet file"),
         ("t.xlsx", "agent|a", "not an Excel workbook"),
-        ("t.sav", "x", "Save it as CSV"),
+        ("t.xls", "x", "Save it as CSV"),
     ],
     ids=lambda value: value[:30],
 )
@@ -191,3 +195,48 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
         file.truncate(access.MAX_CSV_BYTES + 1)
     with pytest.raises(InputError, match="the limit for its format is 2,000 MB"):
         read(tmp_path / "t.csv")
+
+
+def test_a_sheet_can_be_named(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", one=[["agent"], ["a"]], two=[["agent"], ["b"]])
+    assert read(f"{path}:two")["agent"].tolist() == ["b"]
+
+
+def test_a_formula_without_a_value_is_named(tmp_path):
+    with pytest.raises(InputError, match="formula in cell C3 has no saved value"):
+        load(SAMPLES / "uncalculated.xlsx")
+    path = workbook(tmp_path / "t.xlsx", one=[["agent", "my_score", "twice"], ["a", 1, "=2*B2"]])
+    with pytest.warns(DataWarning, match="cell C2"):
+        assert read(path)["my_score"].tolist() == [1]
+
+
+def test_an_index_that_pandas_stored_by_its_ends():
+    data = load(SAMPLES / "indexed.parquet", opinion="w1,w2")
+    assert (list(data.runs[0].agents), data.transitions) == (["1", "2", "3"], 3)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+@pytest.mark.parametrize("name", ["t.csv", "t.pkl", "t.jsonl"])
+def test_a_binary_file_is_not_blamed_on_its_encoding(write, name, encoding):
+    with pytest.raises(InputError, match="is a binary file") as caught:
+        read(write(name, pickle.dumps(EXPECTED)), encoding=encoding)
+    assert "--encoding" not in str(caught.value)
+
+
+@pytest.mark.parametrize("late", [("7", "1"), ("007", "1"), ("x", '"1,5"'), ("'=x", "n/a")])
+def test_reading_in_parts_changes_nothing(write, monkeypatch, late):
+    rows = [f"{at % 3},{at},{'abc'[at % 3]}" for at in range(170)] + ["", ",".join(late)]
+    path = write("t.csv", "|".join(["Title", "agent,my_score,note", *rows]))
+    whole = read(path)
+    monkeypatch.setattr(delimited, "PART", 1)
+    pd.testing.assert_frame_equal(read(path), whole)
+    assert whole.loc[174, "agent"] == late[0].lstrip("'")
+
+
+def test_text_that_can_be_no_label_is_not_kept(write, monkeypatch):
+    rows = [f"{at // 60},{at % 60},a,{at % 2},arm {at // 60},post {at}" for at in range(120)]
+    path = write("t.csv", "|".join(["run,step,agent,opinion,arm,text", *rows]))
+    monkeypatch.setattr(delimited, "PART", 1)
+    request = Request(["run", "step", "agent"], ["opinion"], runs=["run"])
+    assert delimited.read_delimited(path, request).cells["text"].nbytes == 0
+    assert [run.labels for run in load(path).runs] == [{"arm": "arm 0"}, {"arm": "arm 1"}]
