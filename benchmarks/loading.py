@@ -1,0 +1,57 @@
+"""Time and memory to load 6 million opinions, against `pandas.read_csv` on the same files."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from timing import in_fresh_process, peak_gigabytes, timed
+
+import jaxod
+
+ROWS = 6_000_000
+CASES = {  # runs, agents, and how the rows are written
+    "100 runs of 3,000 named agents": (100, 3_000, "named"),
+    "the same, with 100 characters of text a row": (100, 3_000, "text"),
+    "1,000,000 numbered agents, and 6 million edges": (1, 1_000_000, "edges"),
+    "1,000,000 named agents, rows shuffled": (1, 1_000_000, "shuffled"),
+}
+
+
+def write(folder: Path, runs: int, agents: int, form: str) -> None:
+    import pyarrow as pa
+    from pyarrow import csv
+
+    def save(name: str, **columns: object) -> None:
+        csv.write_csv(pa.table(columns), folder / name, csv.WriteOptions(quoting_style="none"))
+
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(ROWS) if form == "shuffled" else np.arange(ROWS)
+    run, step, agent = np.unravel_index(rows, (runs, ROWS // runs // agents, agents))
+    names = agent if form == "edges" else "user" + pd.Series(agent).astype(str)
+    more = {"text": "word " * 19 + pd.Series(rows).astype(str)} if form == "text" else {}
+    save("opinions.csv", run=run, step=step, agent=names, opinion=rng.uniform(-1, 1, ROWS), **more)
+    if form == "edges":
+        save("edges.csv", source=rng.integers(agents, size=ROWS), target=rows % agents)
+
+
+def measure(folder: str) -> list[float]:
+    load, before = jaxod.load, peak_gigabytes()
+    ours, _ = timed(load, folder)
+    memory = peak_gigabytes() - before
+    return [ours, sum(timed(pd.read_csv, file)[0] for file in Path(folder).iterdir()), memory]
+
+
+if __name__ == "__main__":
+    print("| data | files | `load` | against `read_csv` | memory added |\n|---|---|---|---|---|")
+    for title, case in CASES.items():
+        if sys.argv[1:] and case[2] not in sys.argv[1:]:
+            continue
+        with TemporaryDirectory() as folder:
+            write(Path(folder), *case)
+            size = sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e9
+            ours, theirs, memory = in_fresh_process("loading", f"measure({folder!r})")
+        print(
+            f"| {title} | {size:.2f} GB | {ours:.1f} s | {ours / theirs:.1f}× | {memory:.2f} GB |"
+        )
