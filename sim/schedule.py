@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import networkx as nx
 import numpy as np
 
+from sim.feeds import draw_feed
 from sim.settings import Protocol
 from sim.topics import INITS, STANCES
 
@@ -64,14 +65,9 @@ def draw_turns(graph: nx.DiGraph, protocol: Protocol, seed: int) -> list[Turn]:
     for post, time in enumerate(times):
         agent = agents[clock.integers(len(agents))]
         sources = graph.pred[agent]
-        pool = np.array([each for source in sources for each in written[source]], dtype=int)
-        if len(pool) > protocol.feed:
-            weights = np.repeat(
-                [edge["weight"] for edge in sources.values()],
-                [len(written[source]) for source in sources],
-            )
-            pool = reading.choice(pool, protocol.feed, replace=False, p=weights / weights.sum())
+        pools = [written[source] for source in sources]
+        feed = draw_feed(pools, [e["weight"] for e in sources.values()], protocol.feed, reading)
         previous = written[agent][-1] if written[agent] else None
-        turns.append(Turn(agent, time, tuple(sorted(pool.tolist())), previous))
+        turns.append(Turn(agent, time, feed, previous))
         written[agent].append(post)
     return turns

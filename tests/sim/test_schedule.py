@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from sim import feeds
 from sim.graphs import random_graph
 from sim.schedule import draw_stances, draw_turns
 from sim.settings import Protocol
@@ -60,3 +61,18 @@ def test_there_are_nine_distributions_and_each_anti_mirrors_its_pro():
     for kind in ("skew", "consensus"):
         assert INITS[f"{kind}-anti"] == INITS[f"{kind}-pro"][::-1]
         assert np.dot(INITS[f"{kind}-pro"], STANCES) > 0
+
+
+@pytest.mark.parametrize("by_post", [False, True])
+def test_feeds_are_the_draws_of_numpys_choice(monkeypatch, by_post):
+    if by_post:
+        monkeypatch.setattr(feeds, "_by_source", lambda *_: None)
+    cases, ours, numpys = (np.random.default_rng(seed) for seed in (0, 1, 1))
+    for _ in range(300):
+        counts, size = cases.integers(0, 30, 6) * (cases.random(6) < 0.8), cases.integers(12)
+        weights = cases.lognormal(sigma=cases.choice([0, 1, 12]), size=6)
+        posts, each = np.arange(counts.sum()), np.repeat(weights, counts)
+        pools = [pool.tolist() for pool in np.split(posts, counts.cumsum()[:-1])]
+        if len(posts) > size:
+            posts = numpys.choice(posts, size, replace=False, p=each / each.sum())
+        assert feeds.draw_feed(pools, weights.tolist(), size, ours) == tuple(sorted(posts))
