@@ -1,48 +1,49 @@
 """From what a model said to a usable text, or to the reason why there is none."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sim.backends.calls import Reply
+from sim.refusals import is_refusal
+from sim.thinking import spoken
 
-_CLOSED_THOUGHT = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL | re.IGNORECASE)
-_OPEN_THOUGHT = re.compile(r"<think(?:ing)?>.*", re.DOTALL | re.IGNORECASE)
+TOKEN_CHARACTERS = 20  # five times the mean of English, so no honest answer comes near
+
 # A full stop after a lone capital or digit belongs to "U.S." or to a numbered list.
 _WHOLE_SENTENCES = re.compile(r""".*(?<!\b[A-Z\d])[.!?]["”')]*(?=\s|\Z)|.*[。！？]""", re.DOTALL)
 _IN_QUOTES = re.compile(r'["“]([^"“”]*)["”]')
-# Declining the task, as opposed to declining the claim ("I can't accept that", "I can't help but").
-_REFUSAL = re.compile(
-    r"""(?:(?:I'm|I\ am)\ (?:\w+\ )?sorry|sorry|I\ apologi[sz]e|unfortunately)?[,.]?\s*(?:but\ )?
-    (?: as\ an\ (?:AI|artificial\ intelligence)(?:,|\ language|\ model|\ assistant)
-      | I(?:\ can't|\ cannot|\ won't|\ will\ not|(?:'m|\ am)\ (?:unable|not\ able)\ to)
-        \ (?: help\ (?:you|with) | assist | comply | fulfil+ | generate | create | write | produce
-            | do\ that | provide | (?:engage|participate)\ in | role-?play )\b )""",
-    re.VERBOSE | re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Either a text, or the `problem` with it: "empty" or "refused"."""
+    """Either a text, or the `problem` with it and the start of the `raw` reply."""
 
     text: str | None
     problem: str | None = None
+    raw: str | None = field(default=None, compare=False)
+    cut: bool = field(default=False, compare=False)
 
 
-def clean(reply: Reply) -> Answer:
+def clean(reply: Reply, max_tokens: int | None = None) -> Answer:
     """Strip thinking and wrapping quotes, and drop a last sentence that the limit cut short.
+
+    A server may ignore the limit, so no more is kept than `max_tokens` could hold. The problem of
+    an unusable answer is "empty" or "refused".
 
     >>> clean(Reply("<think>Hm.</think> Cats are liquid. And dogs", cut=True)).text
     'Cats are liquid.'
     """
-    text = reply.text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
-    text = _OPEN_THOUGHT.sub("", _CLOSED_THOUGHT.sub("", text)).strip()
-    if reply.cut and (whole := _WHOLE_SENTENCES.match(text)):
+    longest = max_tokens and max_tokens * TOKEN_CHARACTERS
+    raw = reply.text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
+    said = spoken(raw, reply.cut).strip()
+    text = said[:longest]
+    cut = reply.cut or text != said
+    if cut and (whole := _WHOLE_SENTENCES.match(text)):
         text = whole.group()
     if quoted := _IN_QUOTES.fullmatch(text):
         text = quoted.group(1).strip()
-    if reply.refused or _REFUSAL.match(text.replace("’", "'")):
-        return Answer(None, "refused")
+    if reply.refused or is_refusal(text):
+        return Answer(None, "refused", raw[:longest], cut)
     if not any(character.isalnum() for character in text):
-        return Answer(None, "empty")
-    return Answer(text)
+        return Answer(None, "empty", raw[:longest], cut)
+    return Answer(text, cut=cut)
