@@ -6,24 +6,23 @@ gives each call the prompt that it would have had in a one-at-a-time simulation.
 
 import graphlib
 import heapq
-import queue
-import threading
 from collections.abc import Iterator, Sequence
 
-from sim.answers import clean
-from sim.backends.calls import Backend, Call, Reply
+from sim.answers import Answer, clean
+from sim.backends.calls import Backend, Call, Reply, token_count
+from sim.dispatch import dispatch
 from sim.journal import Entry, Journal
 from sim.prompts import Stage
-from sim.schedule import Run
+from sim.schedule import PlannedRun
+from sim.settings import LLM
 from sim.transcript import Key, Transcript
-
-Outcome = tuple[list[Key], list[Reply] | BaseException]
+from sim.watch import Watch
 
 
 class Frontier:
     """The unfinished turns whose inputs are finished, earliest first."""
 
-    def __init__(self, runs: Sequence[Run], transcript: Transcript) -> None:
+    def __init__(self, runs: Sequence[PlannedRun], transcript: Transcript) -> None:
         self.transcript = transcript
         self.order: graphlib.TopologicalSorter[Key] = graphlib.TopologicalSorter()
         for run in runs:
@@ -58,62 +57,42 @@ class Frontier:
 
 
 def converse(
-    runs: Sequence[Run], backend: Backend, transcript: Transcript, journal: Journal
+    llm: LLM, runs: Sequence[PlannedRun], backend: Backend, transcript: Transcript, journal: Journal
 ) -> Iterator[Key]:
-    """Finish `runs`, yielding each turn once it is finished and in the journal.
-
-    After a failure no call is started, but those under way are awaited and kept: they are paid for.
-    """
+    """Finish one LLM's `runs`, yielding each turn once it is finished and in the journal."""
     frontier = Frontier(runs, transcript)
-    outcomes: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
-    under_way = 0
-    failure: BaseException | None = None
+    begun = any(transcript.runs[entry.run].llm == llm.title for entry in journal.entries)
+    watch = Watch(llm, proven=begun)  # a journal forgets an LLM that gave nothing usable
 
-    def ask(keys: list[Key], calls: list[Call]) -> None:
-        try:
-            outcomes.put((keys, backend.generate(calls)))
-        except Exception as error:
-            outcomes.put((keys, error))
+    def take(most: int) -> dict[Key, Call]:
+        keys = frontier.take(watch.room(most))
+        watch.asked(len(keys))
+        return {key: transcript.call(key) for key in keys}
 
-    while True:
-        slots = backend.slots
-        while not failure and under_way < slots and (keys := frontier.take(backend.batch)):
-            calls = [transcript.call(key) for key in keys]
-            under_way += 1
-            if slots == 1:  # torch aborts the process if it is still busy in a thread at exit
-                ask(keys, calls)
-            else:  # an executor's threads would hold up Ctrl-C until their calls time out
-                threading.Thread(target=ask, args=(keys, calls), daemon=True).start()
-        if not under_way:
-            break
-        keys, replies = outcomes.get()
-        under_way -= 1
-        if isinstance(replies, BaseException):
-            failure = failure or replies
-            continue
+    for replies in dispatch(backend, take):
+        answers = {key: clean(reply, llm.max_tokens) for key, reply in replies.items()}
         entries = [
-            _entry(key, transcript.stage(key), reply)
-            for key, reply in zip(keys, replies, strict=True)
+            _entry(key, transcript.stage(key), replies[key], answers[key]) for key in replies
         ]
         journal.append(entries)
-        for key, entry in zip(keys, entries, strict=True):
+        for key, entry in zip(replies, entries, strict=True):
+            watch.heard(replies[key], answers[key])
             transcript.add(entry)
             frontier.advance(key)
             if key in transcript.posts:
                 yield key
-    if failure:
-        raise failure
+    watch.conclude()
 
 
-def _entry(key: Key, stage: Stage, reply: Reply) -> Entry:
-    answer = clean(reply)
+def _entry(key: Key, stage: Stage, reply: Reply, answer: Answer) -> Entry:
     return Entry(
         *key,
         stage,
         answer.text,
         answer.problem,
-        raw=reply.text if answer.problem else None,
-        cut=reply.cut,
-        prompt_tokens=reply.prompt_tokens,
-        reply_tokens=reply.reply_tokens,
+        answer.raw,
+        cut=bool(answer.cut),
+        prompt_tokens=token_count(reply.prompt_tokens),
+        reply_tokens=token_count(reply.reply_tokens),
+        adapted=reply.adapted,
     )

@@ -30,7 +30,7 @@ def estimate(plan: Plan, folder: Path) -> dict[str, Estimate]:
 
     What the folder's journal already holds is not counted again. Nothing is written.
     """
-    transcript = Transcript(plan, Journal(folder, plan.settings()).entries)
+    transcript = Transcript(plan, Journal(folder, plan.settings(), plan.llm_of).entries)
     limits = {llm.title: llm.max_tokens for llm in plan.study.llms}
 
     @functools.cache

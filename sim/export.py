@@ -11,15 +11,15 @@ import pandas as pd
 
 import jaxod
 from sim.journal import Entry
+from sim.losses import by_stance
 from sim.topics import stance_sentence
 from sim.transcript import Transcript
 
-FILES = ("edges.csv", "runs.csv", "stances.csv", "posts.jsonl", "meta.json")
-_CLIENTS = {"transformers": ["torch", "transformers"], "ollama": ["ollama"], "openai": ["openai"]}
+_CLIENTS = {"transformers": ["torch", "transformers"], "ollama": ["httpx"], "openai": ["httpx"]}
 
 
 def export(transcript: Transcript, entries: Sequence[Entry], folder: Path) -> None:
-    """Write `FILES`, in the order of the plan, whichever order the posts were finished in."""
+    """Write the tables, in the order of the plan, whichever order the posts were finished in."""
     runs, steps = transcript.plan.runs, transcript.plan.study.protocol.steps
     edges = [(run.name, *edge) for run in runs for edge in run.graph.edges(data="weight")]
     labels = [{"run": r.name, **r.labels, "statement": r.statement, "steps": steps} for r in runs]
@@ -47,13 +47,20 @@ def _meta(transcript: Transcript, entries: Sequence[Entry]) -> dict[str, Any]:
     for package in ("jaxod", "numpy", "networkx", *clients):
         with contextlib.suppress(metadata.PackageNotFoundError):  # it may be on workers only
             versions[package] = metadata.version(package)
+    adapted: dict[str, dict[str, str]] = {}
+    for entry in entries:
+        if entry.adapted:
+            adapted.setdefault(transcript.runs[entry.run].llm, {}).update(entry.adapted)
+    stances = by_stance(transcript, plan.runs)
     return plan.settings() | {
+        "adapted": adapted,
         "scorer": None,
         "counts": {
             "runs": len(plan.runs),
             "posts": plan.posts,
             "missing": transcript.missing.total(),
             "missing_because": dict(sorted(transcript.missing.items())),
+            "by_stance": {f"{stance:g}": dict(counts) for stance, counts in stances.items()},
             "cut_posts": sum(e.cut and e.stage == "post" and not e.problem for e in entries),
             "calls": len(entries),
             "prompt_tokens": sum(entry.prompt_tokens for entry in entries),

@@ -6,21 +6,25 @@ The first line holds the settings; each later line is an `Entry`.
 import contextlib
 import dataclasses
 import json
-import os
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-import filelock
 import pydantic
 
 import jaxod
+from sim.backends.calls import token_count
+from sim.ledger import Ledger
 from sim.prompts import Stage
+from sim.settings import LLM
 
 FORMAT = 1
 NAME = "journal.jsonl"
+EXPORTS = ("edges.csv", "runs.csv", "stances.csv", "posts.jsonl", "meta.json")
 _OPAQUE = {"prompts": "the prompts differ", "schedule": "the graphs or the schedule differ"}
+
+Count = Annotated[int, pydantic.BeforeValidator(token_count)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,93 +38,104 @@ class Entry:
     problem: str | None = None
     raw: str | None = None
     cut: bool = False
-    prompt_tokens: int = 0
-    reply_tokens: int = 0
+    prompt_tokens: Count = 0
+    reply_tokens: Count = 0
+    adapted: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 _ENTRY = pydantic.TypeAdapter(Entry)
 
 
 class Journal:
-    """The journal of a folder as it stands. Only `writing` gives one that may be appended to."""
+    """The journal of a folder as it stands. Only `writing` gives one that may be appended to.
 
-    def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
-        self.path = folder / NAME
-        self.id = uuid.uuid4().hex
+    Only usable answers bind a folder. An LLM that has given none starts again, and may have new
+    settings; `llm_of` gives each run's place in the list of LLMs.
+
+    Attributes:
+        settings: those to go on with. They differ from those asked for only in an old journal.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        settings: dict[str, Any],
+        llm_of: Mapping[str, int] | None = None,
+        ledger: Ledger | None = None,
+    ) -> None:
+        self._ledger = ledger or Ledger(folder / NAME)
+        self.id, self.settings = uuid.uuid4().hex, settings
         self.entries: list[Entry] = []
-        self._size = 0
-        if self.path.exists():
-            self._read(settings)
-        if not self.entries:
+        self._intact = False
+        if len(self._ledger.lines) > 1:
+            self._read(llm_of or {})
+        else:
             _refuse_if_dataset(folder)
 
     @classmethod
     @contextlib.contextmanager
-    def writing(cls, folder: Path, settings: dict[str, Any]) -> Iterator["Journal"]:
+    def writing(
+        cls, folder: Path, settings: dict[str, Any], llm_of: Mapping[str, int] | None = None
+    ) -> Iterator["Journal"]:
         """The journal, held against other writers until the block ends or the process dies."""
-        with contextlib.ExitStack() as stack:
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(filelock.FileLock(folder / ".journal.lock", timeout=0))
-                journal = cls(folder, settings)
-                journal.path.touch()
-                os.truncate(journal.path, journal._size)
-            except filelock.Timeout:
-                raise jaxod.InputError(
-                    f"Another process is writing to {folder}. Wait, or choose another folder."
-                ) from None
-            except OSError as error:
-                raise jaxod.InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-            if not journal.entries:
-                journal._write([{"format": FORMAT, "id": journal.id, "settings": settings}])
+        with Ledger.locked(folder / NAME) as ledger:
+            journal = cls(folder, settings, llm_of, ledger)
+            if journal._intact:
+                ledger.mend()
+            else:
+                if not journal.entries:  # the tables of a job in which every post is missing
+                    for name in EXPORTS:
+                        (folder / name).unlink(missing_ok=True)
+                header = {"format": FORMAT, "id": journal.id, "settings": journal.settings}
+                ledger.replace([header, *map(dataclasses.asdict, journal.entries)])
+            ledger.lines.clear()
             yield journal
 
     def append(self, entries: Sequence[Entry]) -> None:
         """Put entries on the disk, for good, before anything is built on them."""
-        self._write([dataclasses.asdict(entry) for entry in entries])
+        self._ledger.append(map(dataclasses.asdict, entries))
         self.entries.extend(entries)
 
-    def _write(self, records: list[dict[str, Any]]) -> None:
-        try:
-            with self.path.open("ab") as file:
-                file.write("".join(f"{json.dumps(record)}\n" for record in records).encode())
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise jaxod.InputError(
-                f"Cannot write to {self.path}: {error.strerror}. What is there is safe: "
-                "put that right, and the same command resumes."
-            ) from None
-
-    def _read(self, settings: dict[str, Any]) -> None:
-        *lines, _torn = self.path.read_bytes().split(b"\n")
-        if len(lines) < 2:  # nothing was generated, so nothing binds the folder to its settings
+    def _read(self, llm_of: Mapping[str, int]) -> None:
+        ledger, entries = self._ledger, []
+        header = ledger.header(FORMAT)
+        for number, line in enumerate(ledger.lines[1:], 2):
+            with ledger.reading(number):
+                entries.append(_ENTRY.validate_python(json.loads(line)))
+        bound = {llm_of.get(entry.run, 0) for entry in entries if entry.text is not None}
+        if not bound:
             return
-        number = 1
-        try:
-            header = json.loads(lines[0])
-            if header["format"] > FORMAT:
-                raise jaxod.InputError(
-                    f"{self.path} has format {header['format']}, and this version of jaxod reads "
-                    f"format {FORMAT}. Upgrade jaxod."
-                )
-            self.id, before = header["id"], header["settings"]
-            for line in lines[1:]:
-                number += 1
-                self.entries.append(_ENTRY.validate_python(json.loads(line)))
-        except jaxod.InputError:
-            raise
-        except (ValueError, KeyError, TypeError):
+        with ledger.reading(1):
+            self.id, began = header["id"], header["settings"]
+            before = [completed(llm) for llm in began["llms"]]
+        now = self.settings["llms"]
+        if len(before) == len(now):
+            now = [_carried_on(*pair) for pair in zip(before, now, strict=True)]
+        self.settings = self.settings | {"llms": now}
+        self._intact = before == now
+        if len(before) == len(now):
+            before = [old if at in bound else now[at] for at, old in enumerate(before)]
+        if change := next(_changes(began | {"llms": before}, self.settings), None):
             raise jaxod.InputError(
-                f"{self.path}, line {number}, is damaged. Delete that line and all after it "
-                "to resume from there."
-            ) from None
-        if change := next(_changes(before, settings), None):
-            raise jaxod.InputError(
-                f"{self.path.parent} was started with other settings: {change}. "
+                f"{ledger.path.parent} was started with other settings: {change}. "
                 "Restore them to resume, or choose another folder."
             )
-        self._size = sum(len(line) + 1 for line in lines)
+        self.entries = [entry for entry in entries if llm_of.get(entry.run, 0) in bound]
+        self._intact &= len(self.entries) == len(entries)
+
+
+def completed(llm: dict[str, Any]) -> dict[str, Any]:
+    """An LLM's stored settings, with what version 0.1.0 did and did not record."""
+    left_to_the_backend = {"top_k": None, "repetition_penalty": None}
+    return left_to_the_backend | {"thinking": llm["backend"] == "openai", "request": {}} | llm
+
+
+def _carried_on(before: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+    """Today's defaults give way to the sampler with which an old journal began."""
+    if before["top_k"] is not None:
+        return now
+    later = ("top_k", "repetition_penalty", "thinking")
+    return now | {key: before[key] for key in later if now[key] == LLM.model_fields[key].default}
 
 
 def _refuse_if_dataset(folder: Path) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import networkx as nx
 import jaxod
 from sim.graphs import own_graph, random_graph
 from sim.prompts import Prompts
-from sim.schedule import Run, draw_stances, draw_turns, generator, seed_of
+from sim.schedule import PlannedRun, draw_stances, draw_turns, generator, seed_of
 from sim.settings import FAMILIES, MAX_POSTS
 from sim.study import Runs, Study
 
@@ -24,7 +24,7 @@ class Plan:
 
     study: Study
     prompts: Prompts
-    runs: list[Run]
+    runs: list[PlannedRun]
 
     @classmethod
     def draw(cls, study: Study, beside: Path = Path()) -> "Plan":
@@ -34,7 +34,7 @@ class Plan:
             runs.graph: own_graph(beside / runs.graph) for runs in study.runs if runs.from_file
         }
         _refuse_if_huge(study, files)
-        drawn: list[Run] = []
+        drawn: list[PlannedRun] = []
         for llm, topic in itertools.product(study.llms, study.topics):
             drawn.extend(_draw_group(study, llm.title, topic, files, first=len(drawn)))
         return cls(study, prompts, drawn)
@@ -42,6 +42,18 @@ class Plan:
     @property
     def posts(self) -> int:
         return sum(len(run.turns) for run in self.runs)
+
+    @property
+    def llm_of(self) -> dict[str, int]:
+        """For each run, the place of its LLM in the study's list."""
+        titles = [llm.title for llm in self.study.llms]
+        return {run.name: titles.index(run.llm) for run in self.runs}
+
+    def under(self, settings: dict[str, Any]) -> "Plan":
+        """The plan with its LLMs as a journal has them."""
+        pairs = zip(self.study.llms, settings["llms"], strict=True)
+        llms = [llm.model_copy(update=table) for llm, table in pairs]
+        return replace(self, study=self.study.model_copy(update={"llms": llms}))
 
     def settings(self) -> dict[str, Any]:
         """All that decides what is written. A folder resumes only if none of it has changed."""
@@ -61,7 +73,7 @@ class Plan:
 
 def _draw_group(
     study: Study, llm: str, topic: str, files: dict[str, nx.DiGraph], first: int
-) -> Iterator[Run]:
+) -> Iterator[PlannedRun]:
     """The runs of one LLM on one topic, which take the initial distributions in turn."""
     made: Counter[str] = Counter()
     for runs in study.runs:
@@ -79,7 +91,7 @@ def _draw_group(
                 family, graph = _draw_graph(study, runs, start if runs.same_graph else number)
             seed = seed_of(study.seed, number)
             design = "same-graph" if runs.same_graph or runs.from_file else "new-graph"
-            yield Run(
+            yield PlannedRun(
                 name=str(number),
                 llm=llm,
                 statement=study.statement(topic),

@@ -22,7 +22,7 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Run:
+class PlannedRun:
     """Everything about one run but its text. `labels` become its row of runs.csv."""
 
     name: str

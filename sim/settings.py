@@ -1,6 +1,7 @@
 """What a user can set, with the defaults and the limits. Imports nothing heavy."""
 
 import difflib
+import json
 import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,6 +15,8 @@ DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 FAMILIES = ("erdos-renyi", "chung-lu", "sbm")
 MAX_AGENTS = 10_000
 MAX_POSTS = 2_000_000
+
+Dtype = Literal["float32", "bfloat16", "float16"]
 
 
 class Settings(pydantic.BaseModel):
@@ -76,8 +79,13 @@ class LLM(Settings):
     label: str | None = Field(default=None, min_length=1)
     temperature: float = Field(default=0.8, ge=0, le=2)
     top_p: float = Field(default=0.95, gt=0, le=1)
+    # Each backend and model has defaults of its own for these two. None accepts them.
+    top_k: int | None = Field(default=0, ge=0)  # 0 is no cut
+    repetition_penalty: float | None = Field(default=1.0, gt=0)
     max_tokens: int = Field(default=120, ge=1)
-    dtype: Literal["float32", "bfloat16", "float16"] | None = None
+    thinking: bool = False  # True leaves it as the service has it
+    request: dict[str, pydantic.JsonValue] = Field(default_factory=dict)
+    dtype: Dtype | None = None
     # These say how the model is reached, not what it writes. They may change between resumes,
     # and are stored nowhere, since an address can hold a password.
     base_url: str | None = Field(default=None, exclude=True)
@@ -90,6 +98,9 @@ class LLM(Settings):
             raise ValueError("A base URL needs the backend 'openai' or 'ollama'.")
         if self.backend != "transformers" and self.dtype:
             raise ValueError("A dtype needs the backend 'transformers'.")
+        for name in sorted(self.request.keys() & {"model", "messages", "stream"}):
+            raise ValueError(f"The request field {name!r} cannot be changed.")
+        json.dumps(self.request, allow_nan=False)
         try:
             pydantic.AnyHttpUrl(self.address or "http://localhost")
         except ValueError:
@@ -106,6 +117,9 @@ class LLM(Settings):
     def title(self) -> str:
         """The model's name in the dataset."""
         return self.label or self.name
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.backend))  # `request` has no hash
 
     def overflow(self, context: int) -> Exception:
         """The error for a prompt that the model cannot read whole."""

@@ -9,8 +9,9 @@ import jaxod
 from sim import backends
 from sim.backends.calls import Backend
 from sim.engine import converse
-from sim.export import FILES, export
-from sim.journal import Journal
+from sim.export import export
+from sim.journal import EXPORTS, Journal
+from sim.losses import lopsided
 from sim.plan import Plan
 from sim.settings import LLM
 from sim.transcript import ATTEMPTS, Transcript
@@ -41,7 +42,8 @@ def simulate(
     Example:
         >>> simulate(Plan.draw(Study.read(Path("studies/small.toml"))), Path("small"))
     """
-    with Journal.writing(folder, plan.settings()) as journal:
+    with Journal.writing(folder, plan.settings(), plan.llm_of) as journal:
+        plan = plan.under(journal.settings)
         transcript = Transcript(plan, journal.entries)
         total, resumed = plan.posts, len(transcript.posts)
         unfinished = [
@@ -51,26 +53,30 @@ def simulate(
         ]
         needed = {run.llm for run in unfinished}
         # All at the start, so that a mistyped last model does not show only after hours.
-        connected = {llm.title: connect(llm) for llm in plan.study.llms if llm.title in needed}
+        connected = [(llm, connect(llm)) for llm in plan.study.llms if llm.title in needed]
         live = _stream(stream, stream_key or f"jaxod:{folder.resolve().name}", journal.id)
         if live:
             live.publish(transcript.row(key) for key in transcript.posts)
         progress(resumed, total)
-        for title in list(connected):
-            runs = [run for run in unfinished if run.llm == title]
-            # Popped, so that one model has left the memory before the next is loaded.
-            for key in converse(runs, connected.pop(title), transcript, journal):
+        while connected:
+            llm, backend = connected.pop(0)
+            runs = [run for run in unfinished if run.llm == llm.title]
+            for key in converse(llm, runs, backend, transcript, journal):
                 if live:
                     live.publish([transcript.row(key)])
                 progress(len(transcript.posts), total)
-                if len(transcript.posts) == transcript.missing.total() == EARLY_WARNING < total:
+                all_missing = len(transcript.posts) == transcript.missing.total() == EARLY_WARNING
+                if all_missing and transcript.justifications and total > EARLY_WARNING:
                     _warn_of_missing(transcript)
+            backends.release(backend)  # the next model, the scorer or JAX needs the memory
         if live:
             live.flush()
-        if unfinished or not all((folder / name).exists() for name in FILES):
+        if unfinished or not all((folder / name).exists() for name in EXPORTS):
             export(transcript, journal.entries, folder)
     if transcript.missing:
         _warn_of_missing(transcript)
+    for doubt in lopsided(transcript):
+        warnings.warn(doubt, jaxod.DataWarning, stacklevel=2)
     return transcript
 
 

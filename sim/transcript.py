@@ -7,7 +7,7 @@ from sim.backends.calls import Call
 from sim.journal import Entry
 from sim.plan import Plan
 from sim.prompts import Stage
-from sim.schedule import Run, seed_of
+from sim.schedule import PlannedRun, seed_of
 
 ATTEMPTS = 3
 
@@ -23,7 +23,7 @@ class Transcript:
 
     def __init__(self, plan: Plan, entries: Iterable[Entry] = ()) -> None:
         self.plan = plan
-        self.runs: dict[str, Run] = {run.name: run for run in plan.runs}
+        self.runs: dict[str, PlannedRun] = {run.name: run for run in plan.runs}
         self.posts: dict[Key, str | None] = {}
         self.justifications: dict[Key, str] = {}
         self.missing: Counter[str] = Counter()
@@ -42,6 +42,10 @@ class Transcript:
             self.justifications[key] = entry.text
         else:
             self.posts[key] = entry.text
+
+    def retries(self, key: Key) -> int:
+        """How many calls of a turn were made again."""
+        return sum(min(self._failures[key, stage], ATTEMPTS - 1) for stage in ("justify", "post"))
 
     def stage(self, key: Key) -> Stage:
         return "post" if key in self.justifications else "justify"

@@ -10,8 +10,8 @@ from sim.settings import LLM
 # The class, the libraries that it needs, and the extra that installs them.
 _BACKENDS = {
     "transformers": ("local.LocalModel", ["torch", "transformers"], "llm"),
-    "ollama": ("ollama.OllamaServer", ["ollama", "tenacity"], "servers"),
-    "openai": ("openai.OpenAIServer", ["openai", "tenacity"], "servers"),
+    "ollama": ("ollama.OllamaServer", ["httpx", "tenacity"], "servers"),
+    "openai": ("openai.OpenAIServer", ["httpx", "tenacity"], "servers"),
 }
 
 
@@ -24,9 +24,19 @@ def require(purpose: str, libraries: list[str], extra: str) -> None:
             )
 
 
+def check(llm: LLM) -> None:
+    """Raise `InputError` unless an LLM's backend is installed."""
+    require(f"The backend {llm.backend!r}", *_BACKENDS[llm.backend][1:])
+
+
 def connect(llm: LLM) -> Backend:
     """The backend of an LLM, checked as far as that is free: nothing is generated or loaded."""
-    path, libraries, extra = _BACKENDS[llm.backend]
-    require(f"The backend {llm.backend!r}", libraries, extra)
-    module, name = path.split(".")
+    check(llm)
+    module, name = _BACKENDS[llm.backend][0].split(".")
     return getattr(import_module(f"sim.backends.{module}"), name)(llm)
+
+
+def release(holder: object) -> None:
+    """Have a backend or a scoring model give back its memory, if it has a `close` for that."""
+    if close := getattr(holder, "close", None):
+        close()

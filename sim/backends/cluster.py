@@ -17,14 +17,22 @@ from sim import backends
 from sim.backends.calls import Backend, Call, Reply
 from sim.settings import LLM
 
-_connect = functools.lru_cache(maxsize=1)(backends.connect)  # one model in a worker's memory
+_connected: list[tuple[LLM, Backend]] = []  # the one model in a worker's memory
 _connecting = threading.Lock()
 
 
 def _generate(llm: LLM, calls: Sequence[Call]) -> list[Reply]:
     with _connecting:
-        backend = _connect(llm)
+        if not _connected or _connected[0][0] != llm:
+            _release()
+            _connected.append((llm, backends.connect(llm)))
+        backend = _connected[0][1]
     return backend.generate(calls)
+
+
+def _release() -> None:
+    while _connected:
+        backends.release(_connected.pop()[1])
 
 
 class Workers:
@@ -45,6 +53,10 @@ class Workers:
         with _explaining():
             task = functools.partial(_generate, self.llm, calls)
             return self.client.submit(task, pure=False).result()
+
+    def close(self) -> None:
+        with _explaining():
+            self.client.run(_release, on_error="ignore")
 
 
 @contextlib.contextmanager

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import math
+import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jinja2
@@ -11,8 +13,11 @@ import torch
 import transformers
 
 import jaxod
+from sim import hub, thinking
 from sim.backends.calls import Call, Reply
 from sim.settings import LLM
+
+SHORTLIST = 256
 
 
 class SeededSampling(transformers.LogitsProcessor):
@@ -21,18 +26,29 @@ class SeededSampling(transformers.LogitsProcessor):
     The chosen token is left as the only finite score, for greedy decoding to pick up.
     """
 
-    def __init__(self, seeds: Sequence[int], temperature: float, top_p: float) -> None:
+    def __init__(
+        self, seeds: Sequence[int], temperature: float, top_p: float, top_k: int = 0
+    ) -> None:
         self.generators = [torch.Generator().manual_seed(seed) for seed in seeds]
-        self.temperature, self.top_p = temperature, top_p
+        self.temperature, self.top_p, self.top_k = temperature, top_p, top_k
 
     def __call__(self, input_ids: Any, scores: Any) -> Any:
-        # Sorting a whole vocabulary costs as much as a small model's forward pass.
-        top = (scores / self.temperature).softmax(-1).topk(min(256, scores.shape[-1]))
+        chances = (scores / self.temperature).softmax(-1)
+        allowed = min(self.top_k or scores.shape[-1], scores.shape[-1])
+        draws = torch.stack([torch.rand(1, generator=each) for each in self.generators])
+        draws = draws.to(scores.device)
+        # Sorting a whole vocabulary costs as much as a small model's forward pass, so it is done
+        # only for the rows whose nucleus is longer than a shortlist.
+        top = chances.topk(min(SHORTLIST, allowed))
+        picks = self._pick(top, draws)
+        if allowed > SHORTLIST and (wide := top.values.sum(-1) < self.top_p).any():
+            picks[wide] = self._pick(chances[wide].topk(allowed), draws[wide])
+        return torch.full_like(scores, -torch.inf).scatter(-1, picks, 0)
+
+    def _pick(self, top: Any, draws: Any) -> Any:
         nucleus = top.values * (top.values.cumsum(-1) - top.values < self.top_p)
         cumulative = nucleus.cumsum(-1)
-        draws = torch.stack([torch.rand(1, generator=each) for each in self.generators])
-        picks = torch.searchsorted(cumulative, draws.to(scores.device) * cumulative[:, -1:])
-        return torch.full_like(scores, -torch.inf).scatter(-1, top.indices.gather(-1, picks), 0)
+        return top.indices.gather(-1, torch.searchsorted(cumulative, draws * cumulative[:, -1:]))
 
 
 class LocalModel:
@@ -45,9 +61,7 @@ class LocalModel:
         self.lock = threading.Lock()  # a Dask worker may call from several threads
         with self._loading():
             self.config = transformers.AutoConfig.from_pretrained(llm.name)
-            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
-                llm.name, padding_side="left"
-            )
+            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(llm.name)
             if not self.tokenizer.chat_template:
                 raise ValueError("It has no chat template, so it is not a chat model.")
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
@@ -55,7 +69,7 @@ class LocalModel:
 
     @functools.cached_property
     def model(self) -> Any:
-        device = torch.accelerator.current_accelerator(check_available=True)
+        device = hub.accelerator()
         dtype = self.llm.dtype or ("auto" if device else "float32")
         loader: Any = transformers.AutoModelForCausalLM
         if type(self.config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
@@ -69,50 +83,98 @@ class LocalModel:
         ends = self.model.generation_config.eos_token_id
         return {self.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
 
-    @contextlib.contextmanager
-    def _loading(self) -> Iterator[None]:
-        transformers.logging.disable_progress_bar()
-        try:
-            yield
-        except (OSError, ValueError, ImportError, torch.OutOfMemoryError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise jaxod.InputError(
-                f"Cannot load the model {self.llm.name!r}. {cause} "
-                "Give the name of a chat model on huggingface.co, or its folder."
-            ) from error
+    def close(self) -> None:
+        if vars(self).pop("model", None) is not None:
+            hub.free()
+
+    def _loading(self) -> contextlib.AbstractContextManager[None]:
+        remedy = "Give the name of a chat model on huggingface.co, or its folder."
+        return hub.loading(self.llm.name, "model", remedy)
 
     def generate(self, calls: Sequence[Call]) -> list[Reply]:
-        with self.lock:
-            prompts = [self._prompt(call) for call in calls]
-            inputs = self.tokenizer(
-                prompts, padding=True, add_special_tokens=False, return_tensors="pt"
-            ).to(self.model.device)
-            width = inputs["input_ids"].shape[1]
-            if self.context and width + self.llm.max_tokens > self.context:
-                raise self.llm.overflow(self.context)
-            outputs = self._continue(inputs, [call.seed for call in calls])[:, width:].tolist()
-            lengths = inputs["attention_mask"].sum(1).tolist()
-            return [self._reply(*row) for row in zip(prompts, lengths, outputs, strict=True)]
+        with self.lock, hub.memory(f"A batch of {len(calls)}", "Lower the concurrency."):
+            written = iter(self._write([call for call in calls if not call.options]))
+            chosen = iter(self._choose([call for call in calls if call.options]))
+        return [next(chosen if call.options else written) for call in calls]
 
-    def _continue(self, inputs: Any, seeds: list[int]) -> Any:
-        sampling = SeededSampling(seeds, self.llm.temperature, self.llm.top_p)
-        try:
-            return self.model.generate(
-                input_ids=inputs["input_ids"],
-                attention_mask=inputs["attention_mask"],
-                max_new_tokens=self.llm.max_tokens,
-                do_sample=False,
-                logits_processor=[sampling] if self.llm.temperature else [],
-                pad_token_id=self.tokenizer.pad_token_id,
-                eos_token_id=sorted(self.ends),
+    def _write(self, calls: list[Call]) -> list[Reply]:
+        if not calls:
+            return []
+        llm, prompts = self.llm, [self._prompt(call) for call in calls]
+        # None goes on with a journal from before these settings: 256, and the model's penalties.
+        top_k = SHORTLIST if llm.top_k is None else llm.top_k
+        penalties = {"repetition_penalty": float(llm.repetition_penalty or 1)}
+        penalties |= {"no_repeat_ngram_size": 0}
+        sampling = SeededSampling([call.seed for call in calls], llm.temperature, llm.top_p, top_k)
+        rows = [self._tokens(prompt) for prompt in prompts]
+        outputs = self._continue(
+            rows,
+            llm.max_tokens,
+            logits_processor=[sampling] if llm.temperature else [],
+            **({} if llm.repetition_penalty is None else penalties),
+        ).sequences[:, max(map(len, rows)) :]
+        each = zip(prompts, map(len, rows), outputs.tolist(), strict=True)
+        return [self._reply(*row) for row in each]
+
+    def _choose(self, calls: list[Call]) -> list[Reply]:
+        """The options' chances, from one forward pass. Those that begin alike need a row more."""
+        if not calls:
+            return []
+        prompts = [tuple(self._tokens(thinking.skipped(self._prompt(call)))) for call in calls]
+        paths = [self._telling_tokens(call.options) for call in calls]
+        rows: dict[tuple[int, ...], int] = {}
+        for prompt, options in zip(prompts, paths, strict=True):
+            for path in options:
+                for depth in range(len(path)):
+                    rows.setdefault(prompt + path[:depth], len(rows))
+        (logits,) = self._continue([list(row) for row in rows], 1, output_logits=True).logits
+        after = logits.cpu().double().softmax(-1)
+        replies = []
+        for call, prompt, options in zip(calls, prompts, paths, strict=True):
+            chances = tuple(
+                math.prod(after[rows[prompt + path[:at]], t].item() for at, t in enumerate(path))
+                for path in options
             )
-        except torch.OutOfMemoryError as error:
-            raise jaxod.InputError(
-                f"A batch of {len(seeds)} does not fit in the GPU's memory. Lower the concurrency."
-            ) from error
+            likeliest = call.options[chances.index(max(chances))]
+            replies.append(
+                Reply(likeliest, prompt_tokens=len(prompt), reply_tokens=1, chances=chances)
+            )
+        return replies
+
+    def _telling_tokens(self, options: Sequence[str]) -> list[tuple[int, ...]]:
+        """Each option's tokens, as far as it takes to tell it from the others."""
+        whole = [(*self._tokens(option), self.tokenizer.eos_token_id) for option in options]
+        paths = []
+        for path in whole:
+            depth = 1
+            while any(other != path and other[:depth] == path[:depth] for other in whole):
+                depth += 1
+            paths.append(path[:depth])
+        return paths
+
+    def _tokens(self, text: str) -> list[int]:
+        return self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+
+    def _continue(self, rows: list[list[int]], length: int, **settings: Any) -> Any:
+        width, padding = max(map(len, rows)), self.tokenizer.pad_token_id
+        if self.context and width + length > self.context:
+            raise self.llm.overflow(self.context)
+        tensor = functools.partial(torch.tensor, device=self.model.device)
+        return self.model.generate(
+            input_ids=tensor([[padding] * (width - len(row)) + row for row in rows]),
+            attention_mask=tensor([[0] * (width - len(row)) + [1] * len(row) for row in rows]),
+            max_new_tokens=length,
+            do_sample=False,
+            num_beams=1,
+            pad_token_id=padding,
+            eos_token_id=sorted(self.ends),
+            return_dict_in_generate=True,
+            **settings,
+        )
 
     def _prompt(self, call: Call) -> str:
-        options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+        variables = ({} if self.llm.thinking else {"enable_thinking": False}) | self.llm.request
+        options = variables | {"tokenize": False, "add_generation_prompt": True}
         try:
             return self.tokenizer.apply_chat_template(call.messages, **options)
         except jinja2.TemplateError as error:
@@ -124,8 +186,15 @@ class LocalModel:
 
     def _reply(self, prompt: str, prompt_tokens: int, tokens: list[int]) -> Reply:
         end = next((i for i, token in enumerate(tokens) if token in self.ends), len(tokens))
-        text = self.tokenizer.decode(tokens[:end], skip_special_tokens=True)
-        if prompt.rstrip().endswith("<think>"):  # the template opened the thought for the model
-            text = f"<think>{text}"
-        cut = end == len(tokens)
-        return Reply(text, cut=cut, prompt_tokens=prompt_tokens, reply_tokens=end)
+        # Special tokens may mark where the thinking ends, so they go only after it has.
+        raw = thinking.left_open(prompt) + self.tokenizer.decode(tokens[:end])
+        text = self._special.sub("", thinking.spoken(raw))
+        if not thinking.spoken(raw).strip():
+            text = raw  # for the journal, which keeps what an unusable answer was
+        return Reply(text, cut=end == len(tokens), prompt_tokens=prompt_tokens, reply_tokens=end)
+
+    @functools.cached_property
+    def _special(self) -> re.Pattern[str]:
+        added = self.tokenizer.added_tokens_decoder.values()
+        special = {*self.tokenizer.all_special_tokens, *(t.content for t in added if t.special)}
+        return re.compile("|".join(map(re.escape, sorted(special, key=len, reverse=True))))

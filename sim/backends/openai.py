@@ -1,74 +1,87 @@
-"""OpenAI's chat API, and the servers that speak it: vLLM, llama.cpp and others."""
+"""OpenAI's chat API, and all that speak it: vLLM, llama.cpp, OpenRouter, Gemini, Claude."""
 
 import os
-import re
 from typing import Any
 
-import openai
-
 import jaxod
-from sim.backends.calls import Call, Reply
-from sim.backends.server import Server, Setback
+from sim.backends.calls import Call, Reply, token_count
+from sim.backends.endpoint import Endpoint, Rejection
+from sim.backends.server import Server
 from sim.settings import LLM
 
 KEY = "OPENAI_API_KEY"
-_FILTERED = ("content_filter", "content_policy_violation", "invalid_prompt")
-_NO_SYSTEM = re.compile(r"system (role|message)|roles must alternate", re.IGNORECASE)
+_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+_TEXT = ("text", "output_text")  # the parts of a content that are not thinking
+# How a `finish_reason` begins.
+_CUT = ("length", "max_tokens", "model_length")
+_FILTERED = ("content_filter", "refusal", "safety", "recitation", "sensitive", "prohibited")
+_FAILED = ("error", "abort", "insufficient_system_resource", "network_error")
+
+
+def openai_endpoint(address: str | None, timeout: float, model: str, if_absent: str) -> Endpoint:
+    """The server at `address`, or else at `OPENAI_BASE_URL`, or else OpenAI's own."""
+    address = address or os.environ.get("OPENAI_BASE_URL")
+    if not address and not os.environ.get(KEY, "").strip():
+        raise jaxod.InputError(
+            f"OpenAI needs a key in {KEY}. For a server of your own, give its base URL."
+        )
+    headers = {header: os.environ[name] for header, name in _HEADERS.items() if os.getenv(name)}
+    return Endpoint(address or "https://api.openai.com/v1", KEY, timeout, model, if_absent, headers)
 
 
 class OpenAIServer(Server):
     """The `openai` backend."""
 
-    def __init__(self, llm: LLM) -> None:
-        address = llm.address or os.environ.get("OPENAI_BASE_URL") or None
-        key = os.environ.get(KEY, "").strip()
-        if not address and not key:
-            raise jaxod.InputError(
-                f"OpenAI needs a key in {KEY}. For a server of your own, give its base URL."
-            )
-        # The client's own retries would wait out a spent quota as if it were a rate limit.
-        self.client = openai.OpenAI(
-            base_url=address, api_key=key or "none", timeout=llm.timeout, max_retries=0
-        )
-        super().__init__(llm, str(self.client.base_url), KEY)
-        sampling = {"temperature": llm.temperature, "top_p": llm.top_p}
-        self.options: dict[str, Any]
-        if self.client.base_url.host.endswith(("api.openai.com", ".azure.com")):
-            # Reasoning models there refuse `max_tokens`, and any mention of sampling.
-            self.options = {name: value for name, value in sampling.items() if value != 1}
-            self.options["max_completion_tokens"] = llm.max_tokens
-        else:  # Ollama's route reads only `max_tokens`
-            self.options = sampling | {"max_tokens": llm.max_tokens}
+    route = "chat/completions"
 
-    def reply(self, call: Call) -> Reply:
-        messages: Any = call.messages
-        try:
-            response = self.client.chat.completions.create(
-                model=self.llm.name, messages=messages, seed=call.seed, **self.options
+    def __init__(self, llm: LLM) -> None:
+        if_absent = "Check its name, and that the base URL ends in /v1."
+        super().__init__(llm, openai_endpoint(llm.address, llm.timeout, llm.name, if_absent))
+
+    def fields(self, call: Call) -> dict[str, Any]:
+        llm = self.llm
+        fields: dict[str, Any] = {
+            "seed": call.seed,
+            "temperature": llm.temperature,
+            "top_p": llm.top_p,
+            "max_tokens": llm.max_tokens,  # Ollama's route would ignore its newer name
+        }
+        if llm.top_k is not None:
+            fields |= {"top_k": llm.top_k, "min_p": 0}
+        if llm.repetition_penalty is not None:  # vLLM's name for it, and llama.cpp's
+            fields |= dict.fromkeys(
+                ["repetition_penalty", "repeat_penalty"], llm.repetition_penalty
             )
-        except openai.APIStatusError as error:
-            if error.code in _FILTERED:
-                return Reply("", refused=True)
-            if _NO_SYSTEM.search(error.response.text) and (plainer := call.without_system()):
-                return self.reply(plainer)
-            retry_after = error.response.headers.get("retry-after")
-            raise self.failure(error.status_code, error.response.text, retry_after) from None
-        except openai.APITimeoutError:
-            raise self.timed_out() from None
-        except openai.APIConnectionError:
-            raise self.unreachable() from None
-        except ValueError:
-            response = None
-        choices = getattr(response, "choices", None)
-        if choices is None:
-            raise Setback("the answer is not a chat completion")
-        if not choices or choices[0].message is None:
-            return Reply("")
-        choice, usage = choices[0], response.usage
-        return Reply(
-            choice.message.content or "",  # thinking in `reasoning` or its like is left behind
-            cut=choice.finish_reason == "length",
-            refused=choice.finish_reason == "content_filter" or bool(choice.message.refusal),
-            prompt_tokens=(usage and usage.prompt_tokens) or 0,
-            reply_tokens=(usage and usage.completion_tokens) or 0,
+        if not llm.thinking and not llm.request.keys() & {"reasoning", "reasoning_effort"}:
+            fields["reasoning_effort"] = "none"
+            fields["chat_template_kwargs"] = {"enable_thinking": False}
+        return fields
+
+    def read(self, answer: dict[str, Any]) -> tuple[Reply, bool, Any]:
+        choice = next(iter(answer["choices"]), None) or {}
+        finish = str(choice.get("finish_reason")).lower()
+        if choice.get("error") or finish.startswith(_FAILED):
+            raise Rejection.within(choice.get("error") or "it broke off in mid-answer")
+        message = choice.get("message") or {}
+        content = message.get("content") or ""
+        parts = [
+            {"text": part} if isinstance(part, str) else part
+            for part in (content if isinstance(content, list) else [content])
+            if part
+        ]
+        kinds = [part.get("type", "text") for part in parts]
+        texts = [p.get("text") or "" for p in parts if p.get("type", "text") in _TEXT]
+        usage = answer["usage"] if isinstance(answer.get("usage"), dict) else {}
+        reply = Reply(
+            "".join(texts),
+            cut=finish.startswith(_CUT),
+            refused=finish.startswith(_FILTERED)
+            or bool(message.get("refusal"))
+            or "refusal" in kinds,
+            prompt_tokens=token_count(usage.get("prompt_tokens")),
+            reply_tokens=token_count(usage.get("completion_tokens")),
         )
+        thought = str(message.get("reasoning") or message.get("reasoning_content") or "").strip()
+        logprobs = choice.get("logprobs")
+        tokens = logprobs.get("content") if isinstance(logprobs, dict) else None
+        return reply, bool(thought) or "thinking" in kinds, tokens

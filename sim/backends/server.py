@@ -1,111 +1,105 @@
-"""What the server backends share: which failures are waited out, and how the others are told."""
+"""What the server backends share: from a call to a request, and from the answer to a reply."""
 
 import abc
-import os
+import functools
 import re
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
-import tenacity
+import pydantic
 
-import jaxod
+from sim import thinking
 from sim.backends.calls import Call, Reply
+from sim.backends.dialect import Dialect
+from sim.backends.endpoint import Endpoint, Rejection
+from sim.choices import first_token_chances
 from sim.settings import LLM
 
-TRIES = 9
-TRIES_BEFORE_CONTACT = 3  # a server that has never answered is more likely mistyped than busy
-BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.5)
-LONGEST_WAIT = 300
-
-T = TypeVar("T")
-
-
-class Setback(Exception):
-    """A failure that may pass. `wait` is the pause that the server asked for, in seconds."""
-
-    def __init__(self, cause: str, wait: float | None = None) -> None:
-        super().__init__(cause)
-        self.wait = wait
+LOGPROBS = {"logprobs": True, "top_logprobs": 20}
+_NO_SYSTEM = re.compile(
+    r"system (role|message)|roles must alternate|support 'system'|developer instruction",
+    re.IGNORECASE,
+)
 
 
-class Unreachable(Setback):
-    """No connection could be made."""
+class _Token(pydantic.BaseModel):
+    token: str
+    logprob: float
+    top_logprobs: list["_Token"] | None = None
+
+
+_TOKENS = pydantic.TypeAdapter(list[_Token])
 
 
 class Server(abc.ABC):
     """A backend that sends each call as its own request, `concurrency` of them at once."""
 
     batch = 1
+    route: str
 
-    def __init__(self, llm: LLM, address: str, key_variable: str) -> None:
-        self.llm, self.slots = llm, llm.concurrency
-        self.address, self.key_variable = address, key_variable
-        self._answered = False
+    def __init__(self, llm: LLM, endpoint: Endpoint) -> None:
+        self.llm, self.slots, self.endpoint = llm, llm.concurrency, endpoint
+        self.dialect = Dialect(llm.request)
+        self._thinks_untagged = False
 
     @abc.abstractmethod
-    def reply(self, call: Call) -> Reply:
-        """Make one request. Raises `Setback` or `InputError`."""
+    def fields(self, call: Call) -> dict[str, Any]:
+        """The request's fields, beside the model and the messages."""
+
+    @abc.abstractmethod
+    def read(self, answer: dict[str, Any]) -> tuple[Reply, bool, Any]:
+        """The reply, whether thinking came in a field of its own, and the tokens' probabilities."""
 
     def generate(self, calls: Sequence[Call]) -> list[Reply]:
-        return [self.patiently(self.reply, call) for call in calls]
+        return [self.endpoint.patiently(self.reply, call) for call in calls]
 
-    def patiently(self, request: Callable[..., T], *args: object) -> T:
-        """The result of a request, tried again after each setback until patience runs out."""
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(Setback),
-            stop=self._give_up,
-            wait=_pause,
-            reraise=True,
-        )
+    def reply(self, call: Call) -> Reply:
+        """Make one call. Raises `Setback`, `Rejection` or `InputError`."""
+        request = {"model": self.llm.name, "messages": call.messages, **self.fields(call)}
+        post = functools.partial(self._post, call)
         try:
-            result = retrying(request, *args)
-        except Setback as setback:
-            raise self.fatal(f"{setback}. Gave up after repeated tries.") from None
-        self._answered = True
-        return result
+            answer, adapted = self.dialect.send(post, request | (LOGPROBS if call.options else {}))
+            try:
+                reply, thought_apart, tokens = self.read(answer)
+            except (AttributeError, KeyError, TypeError):
+                raise self.endpoint.unexpected(answer) from None
+        except Rejection as rejection:
+            if rejection.moderated:
+                return Reply(self.endpoint.redacted(rejection.said), refused=True)
+            raise
+        text = self._tagged(reply, thought_apart)
+        return replace(reply, text=text, chances=_chances(text, tokens, call), adapted=adapted)
 
-    def failure(self, status: int, detail: str, retry_after: str | None = None) -> Exception:
-        """The exception for an HTTP error status."""
-        said = f"HTTP {status}: {' '.join(self._redacted(detail).split()):.300}"
-        if status == 402 or (status == 429 and "insufficient_quota" in detail):
-            return self.fatal(f"the quota is spent ({said}). Add credit.")
-        if status in (401, 403):
-            return self.fatal(f"the key was refused ({said}). Check {self.key_variable}.")
-        if status == 404:
-            remedy = f"Run: ollama pull {self.llm.name}"
-            if self.llm.backend != "ollama":
-                remedy = "Check its name, and that the base URL ends in /v1."
-            return self.fatal(f"the model {self.llm.name!r} was not found ({said}). {remedy}")
-        if status in (408, 409, 429) or status >= 500:
-            seconds = re.fullmatch(r"\d+(\.\d+)?", retry_after or "")
-            cause = "the rate limit was hit" if status == 429 else "the server failed"
-            return Setback(f"{cause} ({said})", float(seconds.group()) if seconds else None)
-        return self.fatal(f"the request was rejected ({said}).")
+    def _post(self, call: Call, request: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return self.endpoint.post(self.route, request)
+        except Rejection as rejection:
+            if _NO_SYSTEM.search(rejection.said) and (plainer := call.without_system()):
+                return self.endpoint.post(self.route, request | {"messages": plainer.messages})
+            raise
 
-    def unreachable(self) -> Setback:
-        return Unreachable("the server is unreachable, so check the address and that it is running")
+    def _tagged(self, reply: Reply, thought_apart: bool) -> str:
+        """Put back the tag that a chat template opened, in a reply cut before it could close.
 
-    def timed_out(self) -> Setback:
-        return Setback(f"the request timed out after {self.llm.timeout:g} s")
-
-    def fatal(self, cause: str) -> Exception:
-        return jaxod.InputError(self._redacted(f"At {self.address}, {cause}"))
-
-    def _redacted(self, text: str) -> str:
-        """Servers quote a wrong key back, and an address can hold a password."""
-        if key := os.environ.get(self.key_variable, "").strip():
-            text = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "***", text)
-        return re.sub(r"(?<=://)[^/\s]*@", "", text)
-
-    def _give_up(self, state: tenacity.RetryCallState) -> bool:
-        unheard = isinstance(_setback(state), Unreachable) and not self._answered
-        return state.attempt_number >= (TRIES_BEFORE_CONTACT if unheard else TRIES)
+        Only the model's other replies can show that it thinks without writing the tag.
+        """
+        if thought_apart or (thinking.closes(reply.text) and not thinking.opens(reply.text)):
+            self._thinks_untagged = True
+        elif self._thinks_untagged and reply.cut and not thinking.closes(reply.text):
+            return f"<think>{reply.text}"
+        return reply.text
 
 
-def _setback(state: tenacity.RetryCallState) -> BaseException | None:
-    return state.outcome.exception() if state.outcome else None
-
-
-def _pause(state: tenacity.RetryCallState) -> float:
-    asked = getattr(_setback(state), "wait", None)
-    return BACKOFF(state) if asked is None else min(asked, LONGEST_WAIT)
+def _chances(text: str, tokens: Any, call: Call) -> tuple[float, ...] | None:
+    if not (call.options and tokens):
+        return None
+    try:
+        written = _TOKENS.validate_python(tokens)
+    except pydantic.ValidationError:
+        return None  # the text still names an option
+    rivals = [
+        (each.token, {rival.token: rival.logprob for rival in each.top_logprobs or ()})
+        for each in written
+    ]
+    return first_token_chances(text, rivals, call.options)

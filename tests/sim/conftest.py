@@ -77,20 +77,26 @@ class StandIn(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status, headers, body = 200, {}, {"model_info": {}}
-        if self.path != "/api/show":
+        status, headers, body = 200, {}, {"model_info": self.server.model_info}
+        if request.get("keep_alive") == 0:
+            self.server.unloaded.append((request["model"], len(self.server.requests)))
+        elif self.path != "/api/show":
             with self.server.lock:
                 self.server.requests.append(request | {"key": self.headers["Authorization"]})
                 number = len(self.server.requests)
-            message = {"role": "assistant", "content": digest(request["messages"])}
+            message = {"role": "assistant", "content": digest(request.get("messages"))}
             body = {"message": message, "choices": [{"message": message}]}
-            status, headers, body = self.server.fault(number) or (status, headers, body)
+            fault = self.server.fault(number) or self.server.rule(request)
+            status, headers, body = fault or (status, headers, body)
         with contextlib.suppress(OSError):  # the client may have given up, or been killed
             self.send_response(status)
             for header in ({"Content-Type": "application/json"} | headers).items():
                 self.send_header(*header)
             self.end_headers()
-            self.wfile.write(body.encode() if isinstance(body, str) else json.dumps(body).encode())
+            if isinstance(body, dict | list):
+                body = json.dumps(body)
+            for chunk in [body] if isinstance(body, str) else body:
+                self.wfile.write(chunk.encode())
 
     def log_message(self, *_):
         pass
@@ -98,12 +104,13 @@ class StandIn(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def stand_in(monkeypatch):
-    """A loopback server. Set `fault` to a function of a request's number, counted from 1."""
+    """A loopback server. `fault` takes a request's number, from 1, and `rule` the request."""
     for variable in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OLLAMA_API_KEY"):
         monkeypatch.delenv(variable, raising=False)
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
         server.socket.listen(64)
         server.requests, server.lock, server.fault = [], threading.Lock(), lambda number: None
+        server.rule, server.model_info, server.unloaded = lambda request: None, {}, []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

@@ -11,7 +11,9 @@ def test_the_bundled_dataset_is_what_its_study_file_asks_for(lines):
     assert (folder / "study.toml").read_text() == shipped.read_text()
     plan = Plan.draw(Study.read(shipped))
     meta = json.loads((folder / "meta.json").read_text())
-    assert {key: meta[key] for key in plan.settings()} == plan.settings()
+    (then,), (now,) = meta["llms"], plan.settings()["llms"]
+    assert then.items() <= now.items()
+    assert {key: meta[key] for key in plan.settings()} == plan.settings() | {"llms": [then]}
 
     posts = lines(folder / "posts.jsonl")
     assert [(post["run"], post["agent"], post["time"]) for post in posts] == [

@@ -7,7 +7,9 @@ import pytest
 
 import jaxod
 from sim.backends.calls import Call, Reply
+from sim.plan import Plan
 from sim.simulation import simulate
+from sim.study import Study
 
 
 def one_at_a_time(plan, backend):
@@ -96,3 +98,57 @@ def test_answers_that_arrive_after_a_failure_are_kept(draw, parrot, lines, tmp_p
         simulate(draw(), tmp_path, connect=lambda llm: parrot(answer, slots=3))
     assert len(lines(tmp_path / "journal.jsonl")) == 1 + 2
     assert not (tmp_path / "posts.jsonl").exists()
+
+
+def test_losses_on_one_side_are_counted_and_warned_of(draw, parrot, tmp_path):
+    def answer(call):
+        return Reply("", refused=True) if "strongly disagree" in str(call.messages) else None
+
+    plan = draw(steps=10)
+    stances = [run.stances[turn.agent] for run in plan.runs for turn in run.turns]
+    lost, against = stances.count(-1), sum(stance < 0 for stance in stances)
+    with pytest.warns(jaxod.DataWarning) as caught:
+        simulate(plan, tmp_path, connect=lambda llm: parrot(answer))
+    assert f"lopsided: {lost} of {against} posts by agents against" in str(caught[-1].message)
+    counts = json.loads((tmp_path / "meta.json").read_text())["counts"]["by_stance"]
+    assert counts["-1"] == {"posts": lost, "retried": lost, "retries": 2 * lost, "missing": lost}
+    assert counts["0"]["retries"] == counts["0"]["missing"] == 0
+
+
+@pytest.mark.filterwarnings("error:.*lopsided", "ignore:.*posts are missing")
+def test_even_losses_are_not_lopsided(draw, parrot, tmp_path):
+    backend = parrot(lambda call: Reply("") if call.seed % 2 else None)
+    assert simulate(draw(steps=10), tmp_path, connect=lambda llm: backend).missing
+
+
+def test_many_cut_answers_are_told_once(draw, parrot, tmp_path):
+    backend = parrot(lambda call: Reply("Hm, so. But", cut=True))
+    with pytest.warns(jaxod.DataWarning, match="36 of 36 answers .* were cut.*thinking") as caught:
+        simulate(draw(), tmp_path, connect=lambda llm: backend)
+    assert len(caught) == 1
+
+
+def test_a_hopeless_model_is_stopped_early_and_may_be_set_anew(parrot, tmp_path):
+    def attempt(**second):
+        llms = [{"name": "a", "max_tokens": second.pop("first", 120)}, {"name": "b", **second}]
+        table = {"topics": ["guns"], "llms": llms, "runs": [{"train": 50, "test": 0}]}
+        plan = Plan.draw(Study.checked(table | {"protocol": {"agents": 2, "steps": 1}}, "test"))
+        simulate(plan, tmp_path, connect=lambda llm: made.setdefault(llm.name, backend(llm)))
+        return plan
+
+    def backend(llm):
+        spent = llm.name == "b" and llm.max_tokens < 500
+        return parrot(lambda call: Reply("<think>Hm", cut=True) if spent else None, batch=64)
+
+    made = {}
+    with pytest.raises(jaxod.InputError, match=r"first 36 answers of 'b'.*raise --max-tokens"):
+        attempt()
+    first, made = made, {}
+    with pytest.raises(jaxod.InputError, match="max_tokens was 120 and is now 500"):
+        attempt(max_tokens=500, first=500)
+    plan = attempt(max_tokens=500)
+    assert len(first["b"].calls) == 36 and list(made) == ["b"]
+    assert len(first["a"].calls) + len(made["b"].calls) == 2 * plan.posts
+    made = {}
+    attempt(max_tokens=500)
+    assert not made

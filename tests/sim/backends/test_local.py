@@ -1,8 +1,12 @@
+import math
+import weakref
+
 import pytest
 import torch
 import transformers
 
 import jaxod
+from sim.answers import clean
 from sim.backends.calls import Call
 from sim.backends.local import LocalModel, SeededSampling
 from sim.settings import LLM
@@ -42,6 +46,70 @@ def test_sampling_follows_the_tempered_nucleus():
     assert (picks.bincount(minlength=3) / 4000).tolist() == pytest.approx([0, 0.8, 0.2], abs=0.02)
 
 
+@pytest.mark.parametrize(("top_k", "highest"), [(0, 899), (256, 255)])
+def test_only_top_k_cuts_a_long_nucleus(top_k, highest):
+    scores = torch.linspace(0, -1e-3, 1000).expand(1000, 1000)
+    picks = SeededSampling(range(1000), 1, 0.9, top_k)(None, scores).argmax(-1)
+    assert highest - 10 < picks.max() <= highest
+
+
+def test_a_models_own_penalty_counts_only_in_an_old_journal(model, monkeypatch):
+    call = [question("Repeat this: the cat, the cat, the cat, the cat.")]
+    plain = model.generate(call)
+    monkeypatch.setattr(model.model.generation_config, "repetition_penalty", 5.0)
+    assert model.generate(call) == plain
+    monkeypatch.setattr(model, "llm", model.llm.model_copy(update={"repetition_penalty": None}))
+    assert model.generate(call) != plain
+
+
+def test_chances_are_those_of_a_plain_forward_pass(model):
+    options = ("Paris", "New York", "New Delhi")
+    asked = ["France's capital, in a word?", "Which is the largest city of the United States?"]
+    calls = [Call(question(text).messages, 0, options) for text in asked]
+    for call, reply in zip(calls, model.generate(calls), strict=True):
+        prompt = model.tokenizer.apply_chat_template(
+            call.messages, add_generation_prompt=True, tokenize=False
+        )
+        start = len(model.tokenizer(prompt).input_ids)
+        for option, told_by, chance in zip(options, (1, 2, 2), reply.chances, strict=True):
+            ids = model.tokenizer(prompt + option, return_tensors="pt").input_ids
+            after = model.model(ids).logits[0].softmax(-1)
+            steps = [after[at - 1, ids[0, at]].item() for at in range(start, start + told_by)]
+            assert chance == pytest.approx(math.prod(steps), rel=1e-3)
+
+
+def test_channels_in_special_tokens_are_kept_apart(small_model):
+    model = LocalModel(LLM(name=str(small_model)))
+    model.tokenizer.add_tokens(["<|channel|>", "<|message|>", "<|end|>"], special_tokens=True)
+    model.ends = {model.tokenizer.eos_token_id}
+    thought = "<|channel|>analysis<|message|>Keep it short. Be"
+    final = "<|end|>assistant<|channel|>final<|message|>No.<|end|>"
+
+    def text(said, prompt=""):
+        return clean(model._reply(prompt, 0, model.tokenizer(said).input_ids)).text
+
+    assert (text(thought + final), text(thought)) == ("No.", None)
+    assert text("Keep it short. Be", "assistant<think>\n") is None
+
+
+def test_apples_lack_of_memory_is_explained(model, monkeypatch):
+    def fail(**_):
+        raise RuntimeError("MPS backend out of memory (MPS allocated: 17.9 GB)")
+
+    monkeypatch.setattr(model.model, "generate", fail)
+    with pytest.raises(jaxod.InputError, match=r"does not fit in memory\. Lower the concurrency"):
+        model.generate([question("Why?")])
+
+
+def test_a_gated_model_says_what_to_do(monkeypatch):
+    def fail(name):
+        raise OSError("You are trying to access a gated repo.\nMake sure to have access to it")
+
+    monkeypatch.setattr(transformers.AutoConfig, "from_pretrained", fail)
+    with pytest.raises(jaxod.InputError, match=r"huggingface\.co/a/b, .*hf auth login"):
+        LocalModel(LLM(name="a/b"))
+
+
 def test_a_prompt_beyond_the_context_is_refused(model):
     with pytest.raises(jaxod.InputError, match="exceed the 8,192 tokens"):
         model.generate([question("word " * 9000)])
@@ -75,6 +143,9 @@ def test_a_vision_language_model_is_used_for_text(small_model, tmp_path):
     replies = model.generate([question("Why?"), question("And why not, then?")])
     assert [reply.reply_tokens for reply in replies] == [4, 4]
     assert type(model.model).__name__ == "Qwen3VLForConditionalGeneration"
+    weights = weakref.ref(model.model)
+    model.close()
+    assert weights() is None
 
 
 def test_a_folder_without_a_model_is_refused(tmp_path):

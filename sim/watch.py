@@ -1,0 +1,78 @@
+"""Watching an LLM's answers, to stop a hopeless job and to speak up in a doubtful one."""
+
+import warnings
+from collections import Counter
+
+import jaxod
+from sim.answers import Answer
+from sim.backends.calls import Reply
+from sim.settings import LLM
+
+TRIAL = 36  # the calls that a model gets, until one of its answers is usable
+_THINKING = (
+    "If the model thinks before it answers, raise --max-tokens to cover that, "
+    "or turn its thinking down with --request"
+)
+
+
+class Watch:
+    """The answers of one LLM. It is `proven` once any of them has been usable."""
+
+    def __init__(self, llm: LLM, proven: bool = False) -> None:
+        self.llm, self.proven = llm, proven
+        self.adapted: dict[str, str] = {}
+        self._asked = self._answered = self._cut = 0
+        self._problems: Counter[str] = Counter()
+        self._example = ""
+        self._told_of_cuts = False
+
+    def room(self, calls: int) -> int:
+        """How many of so many calls may be started."""
+        return calls if self.proven else min(calls, TRIAL - self._asked)
+
+    def asked(self, calls: int) -> None:
+        self._asked += calls
+
+    def heard(self, reply: Reply, answer: Answer) -> None:
+        self._answered += 1
+        self._cut += answer.cut
+        if answer.problem:
+            self._problems[answer.problem] += 1
+            self._example = answer.raw or self._example
+        else:
+            self.proven = True
+        if news := [f"{k} ({v})" for k, v in reply.adapted.items() if self.adapted.get(k) != v]:
+            self.adapted |= reply.adapted
+            _warn(
+                f"The server of {self.llm.title!r} rejects {', '.join(news)}. Where a field is "
+                "dropped, the server's own default applies. meta.json records this."
+            )
+        if self._answered >= TRIAL:
+            self._tell_of_cuts()
+
+    def conclude(self) -> None:
+        """Once no call is left or allowed: raise `InputError` if no answer was usable."""
+        if self._answered and not self.proven:
+            causes = ", ".join(f"{count} {cause}" for cause, count in self._problems.most_common())
+            example = f" One was {self._example[:200]!r}." if self._example.strip() else ""
+            spent = self._problems["empty"] or 2 * self._cut > self._answered
+            raise jaxod.InputError(
+                f"None of the first {self._answered} answers of {self.llm.title!r} was usable "
+                f"({causes}), so the job has stopped.{example} "
+                f"{_THINKING if spent else 'Try another model or another wording'}. "
+                "The same folder takes the new settings."
+            )
+        self._tell_of_cuts()
+
+    def _tell_of_cuts(self) -> None:
+        if self.proven and 2 * self._cut > self._answered and not self._told_of_cuts:
+            self._told_of_cuts = True
+            _warn(
+                f"{self._cut:,} of {self._answered:,} answers of {self.llm.title!r} were cut at "
+                f"the limit of {self.llm.max_tokens:,} tokens. Read some: thinking with no tags "
+                f"can pass for an answer. {_THINKING}."
+            )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, jaxod.DataWarning, stacklevel=3)
