@@ -1,12 +1,12 @@
 """A study: which LLMs discuss which topics, in how many runs, on which graphs."""
 
 from collections import Counter
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import pydantic
 from pydantic import Field
 
-from sim.settings import FAMILIES, LLM, Protocol, Settings, unknown
+from sim.settings import FAMILIES, LLM, Dtype, Protocol, Settings, unknown
 from sim.topics import INITS, REVERSED, TEST_INITS, TOPICS, TRAIN_INITS
 
 Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
@@ -50,6 +50,8 @@ class Scoring(Settings):
 
     scorer: str | None = None
     window: int = Field(default=5, ge=1)
+    dtype: Dtype | None = None
+    judge: dict[str, Any] = Field(default_factory=dict)  # keys of an LLM
 
 
 class Study(Settings):
@@ -81,6 +83,15 @@ class Study(Settings):
             if not any(topic in (runs.topics or self.topics) for runs in self.runs):
                 raise ValueError(f"No [[runs]] table covers {topic!r}.")
         return self
+
+    def scorer_setup(self, judge: str | None) -> dict[str, Any]:
+        """The scorer's settings. A judge is reached like the LLM of its name, or else the first."""
+        setup = self.scoring.model_dump(include={"dtype"}, exclude_none=True) | self.scoring.judge
+        if judge is None or "backend" in setup:
+            return setup
+        like = next((llm for llm in self.llms if llm.name == judge), self.llms[0])
+        way = ("backend", "base_url", "concurrency", "timeout")
+        return {key: value for key in way if (value := getattr(like, key))} | setup
 
     def statement(self, topic: str) -> str:
         return (TOPICS | REVERSED | self.statements)[topic].strip()

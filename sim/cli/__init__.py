@@ -17,7 +17,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"Warning: {message}", file=sys.stderr)  # a progress bar reroutes sys.stderr above itself
 
 
-class Commands(jaxod.StrictCommands):
+class SimCommands(jaxod.StrictCommands):
     """Subcommands that end without a traceback after bad input (2) or Ctrl-C (130)."""
 
     def invoke(self, context: Any) -> Any:
@@ -36,7 +36,7 @@ class Commands(jaxod.StrictCommands):
 
 
 @click.group(
-    cls=Commands,
+    cls=SimCommands,
     commands=[run, study, score, stance],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

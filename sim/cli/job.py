@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import rich_click as click
 from rich import box, progress
@@ -56,13 +56,17 @@ def carry_out(
         check_statement(study.statement(topic))
     plan = Plan.draw(study, beside)
     scorer = study.scoring.scorer or scorers.DEFAULT
+    judge = None if scorer == "none" else scorers.judge_of(scorer)
+    setup = study.scorer_setup(judge)
     if dry_run:
         _print_estimate(plan, out)
+        if judge:
+            click.echo(f"The judge then makes about one call for each of the {plan.posts:,} posts.")
         if scorer != "none":
-            _warn_unless_ready(scorer)
+            _warn_unless_ready(scorer, setup)
         return False
     if scorer != "none":
-        scorers.check(scorer)
+        scorers.check(scorer, **setup)
 
     with contextlib.ExitStack() as stack:
         connect: Callable[..., backends.Backend] = backends.connect
@@ -78,29 +82,34 @@ def carry_out(
     missing = transcript.missing.total()
     click.echo(f"{out} holds {_size(plan)}; {missing:,} missing.")
     if scorer != "none":
-        _score(out, scorer, study.scoring.window)
+        _score(out, scorer, setup, study.scoring.window)
     return scorer != "none"
 
 
-def _warn_unless_ready(scorer: str) -> None:
+def _warn_unless_ready(scorer: str, setup: dict[str, Any]) -> None:
     """A dry run may be made on a laptop that lacks the scorer's extra or key."""
     import jaxod
 
     try:
-        scorers.check(scorer)
+        scorers.check(scorer, **setup)
     except jaxod.InputError as error:
         click.echo(f"Warning: the real run would stop here. {error}", err=True)
 
 
-def _score(out: Path, scorer: str, window: int) -> None:
+def _score(out: Path, scorer: str, setup: dict[str, Any], window: int) -> None:
     from sim.scoring import score_folder
+    from sim.scoring.stored import made_by
 
     meta = json.loads((out / "meta.json").read_bytes())
-    if (meta.get("scorer"), meta.get("window")) == (scorer, window) and any(out.glob("opinions.*")):
+    if (
+        made_by(meta, scorer, setup)
+        and meta.get("window") == window
+        and any(out.glob("opinions.*"))
+    ):
         click.echo(f"They are already scored with {scorer}.")
         return
     with scoring_bar() as advance:
-        report = score_folder(out, scorer=scorer, window=window, progress=advance)
+        report = score_folder(out, scorer=scorer, window=window, progress=advance, setup=setup)
     click.echo(report)
 
 

@@ -11,6 +11,7 @@ from click import get_current_context
 import jaxod
 from sim import scorers
 from sim.cli.job import carry_out, job_options
+from sim.cli.options import request_option
 from sim.settings import DEFAULT_LLM, FAMILIES, LLM, Protocol, Settings
 from sim.study import Runs, Scoring, Study
 from sim.topics import INITS, REVERSED, TOPICS
@@ -34,7 +35,11 @@ def _setting(table: type[Settings], name: str, help: str, **details: Any) -> Cal
 @_setting(LLM, "timeout", "Seconds to wait for a server.", type=float, metavar="S")
 @_setting(LLM, "temperature", "0 always takes the likeliest token.", metavar="T")
 @_setting(LLM, "top_p", "Sample from this much of the probability.", metavar="P")
+@_setting(LLM, "top_k", "Sample from this many tokens; 0 is all.", metavar="K")
+@_setting(LLM, "repetition_penalty", "1 is none.", metavar="X")
 @_setting(LLM, "max_tokens", "The limit on each answer.", metavar="N")
+@click.option("--thinking", is_flag=True, help="Do not turn the model's thinking off.")
+@request_option
 @_setting(LLM, "dtype", "float32, bfloat16 or float16.", metavar="NAME")
 @click.option("--runs", default=1, show_default=True, metavar="N", help="Runs to train on.")
 @click.option("--test-runs", default=0, metavar="N", help="More runs, to test on.")
@@ -51,6 +56,7 @@ def _setting(table: type[Settings], name: str, help: str, **details: Any) -> Cal
 @click.option(
     "--scorer", default=scorers.DEFAULT, show_default=True, metavar="NAME|none", help="See score."
 )
+@click.option("--scorer-dtype", metavar="NAME", help="bfloat16 is faster, and less repeatable.")
 @_setting(Scoring, "window", "An opinion is the mean of this many posts.", metavar="N")
 def run(
     topic: str | None,
@@ -62,6 +68,7 @@ def run(
     same_graph: bool,
     init: tuple[str, ...],
     seed: int,
+    scorer_dtype: str | None,
     **options: Any,
 ) -> None:
     """Let a network of LLM agents discuss a topic, and write a dataset for `jaxod fit`.
@@ -93,7 +100,7 @@ def run(
         protocol=part(Protocol),
         llms=[part(LLM, name=DEFAULT_LLM if llm is None else llm)],
         runs=[design],
-        scoring=part(Scoring),
+        scoring=part(Scoring, dtype=scorer_dtype),
     )
     if carry_out(study, Path(), **options):
         click.echo(f"\nNext: jaxod fit {shlex.quote(str(options['out']))}")

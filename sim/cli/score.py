@@ -4,15 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from typing import Any
 
 import rich_click as click
 
 from sim import scorers
+from sim.cli.options import request_option
+
+_SETUP: dict[str, dict[str, Any]] = {
+    "dtype": {"metavar": "NAME", "help": "float32; bfloat16 is faster, and less repeatable."},
+    "backend": {"metavar": "NAME", "help": "A judge's: transformers, ollama or openai."},
+    "base_url": {"metavar": "URL", "help": "The server of a judge, or of embeddings."},
+    "concurrency": {"type": int, "metavar": "N", "help": "A judge's calls at once."},
+    "timeout": {"type": float, "metavar": "S", "help": "Seconds to wait for a server."},
+    "max_tokens": {"type": int, "metavar": "N", "help": "The limit on a judge's answer; 16."},
+}
 
 
 def scoring_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add `--scorer`, and the flags that say how a table is spelled."""
+    """Add `--scorer` with its `setup`, and the flags that say how a table is spelled."""
+
+    @wraps(command)
+    def with_setup(**options: Any) -> None:
+        given = {name: options.pop(name) for name in (*_SETUP, "request")}
+        command(setup={k: v for k, v in given.items() if v not in (None, {})}, **options)
+
     kinds = ", ".join(scorers.KINDS)
     options = [
         click.option(
@@ -20,14 +37,17 @@ def scoring_options(command: Callable[..., None]) -> Callable[..., None]:
             default=scorers.DEFAULT,
             show_default=True,
             metavar="NAME",
-            help=f"One of {kinds}. KIND:MODEL names another model, and A+B averages two.",
+            help=f"One of {kinds}. KIND:MODEL names the model, and A+B averages two.",
         ),
+        *(click.option(f"--{name.replace('_', '-')}", **each) for name, each in _SETUP.items()),
+        request_option,
         click.option("--encoding", default="utf-8", metavar="NAME", help="Such as cp1252."),
         click.option("--decimal", metavar=".|,", help="The decimal mark, if 1,234 is ambiguous."),
     ]
+    decorated: Callable[..., None] = with_setup
     for option in reversed(options):
-        command = option(command)
-    return command
+        decorated = option(decorated)
+    return decorated
 
 
 @contextmanager
@@ -65,6 +85,7 @@ def scoring_bar() -> Iterator[Callable[[int, int], None]]:
 )
 @click.option("--edges", metavar="FILE", help="Who influences whom: source, target.")
 @click.option("--out", metavar="DIR", help="Write to another folder.")
+@click.option("--afresh", is_flag=True, help="Score again, even if the scores are stored.")
 @scoring_options
 @click.option("--dayfirst/--monthfirst", default=None, help="How to read a date like 01/02/2024.")
 def score(source: str, **options: Any) -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+from contextlib import closing, nullcontext
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rich_click as click
@@ -18,8 +20,18 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("labelled", type=click.Path(readable=False))
 @scoring_options
+@click.option(
+    "--out", type=click.Path(path_type=Path), metavar="DIR", help="Keep a judge's journal here."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
-def stance(labelled: str, scorer: str, as_json: bool, **spelling: Any) -> None:
+def stance(
+    labelled: str,
+    scorer: str,
+    setup: dict[str, Any],
+    out: Path | None,
+    as_json: bool,
+    **spelling: Any,
+) -> None:
     """Measure a scorer against labelled texts.
 
     LABELLED is a table with the columns statement, text and label. A positive label agrees. The
@@ -27,10 +39,15 @@ def stance(labelled: str, scorer: str, as_json: bool, **spelling: Any) -> None:
     """
     from sim.scoring import agreement, read_labelled, score_texts
 
-    scorers.check(scorer)
+    scorers.check(scorer, **setup)
     table = read_labelled(labelled, **spelling)
-    with scoring_bar() as progress:
-        results = agreement(table.assign(score=score_texts(scorers.load(scorer), table, progress)))
+    with (
+        scoring_bar() as progress,
+        closing(scorers.load(scorer, **setup)) as model,
+        model.journalling(out) if out else nullcontext(),
+    ):
+        scores = score_texts(model, table, progress)
+    results = agreement(table.assign(score=scores))
     if as_json:
         statements = [asdict(result) for result in results]
         click.echo(json.dumps({"format": 1, "scorer": scorer, "statements": statements}))

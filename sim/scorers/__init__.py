@@ -3,6 +3,6 @@
 Importing this loads no model and no numerical library.
 """
 
-from sim.scorers.names import DEFAULT, KINDS, check, load
+from sim.scorers.names import DEFAULT, KINDS, check, judge_of, load
 
-__all__ = ["DEFAULT", "KINDS", "check", "load"]
+__all__ = ["DEFAULT", "KINDS", "check", "judge_of", "load"]

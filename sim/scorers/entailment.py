@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,8 +10,8 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import jaxod
+from sim import hub
 from sim.scorers.anchors import Anchors
-from sim.scorers.hub import loading
 
 if TYPE_CHECKING:
     from jaxtyping import Float
@@ -30,14 +30,14 @@ class Entailment:
 
     pairs = 1
 
-    def __init__(self, model: str) -> None:
-        self.model = model
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        with loading(model):
+    def __init__(self, model: str, dtype: str = "float32") -> None:
+        self.model, self.dtype = model, dtype
+        self._device = hub.accelerator() or "cpu"
+        with hub.loading(model, *hub.SCORING_MODEL):
             # A post that spells "[SEP]" or "</s>" is still only text.
             self._tokenizer = AutoTokenizer.from_pretrained(model, split_special_tokens=True)
-            network = AutoModelForSequenceClassification.from_pretrained(model, dtype=_dtype())
-        self._network = network.to(self._device).eval()
+            network = AutoModelForSequenceClassification.from_pretrained(model, dtype=dtype)
+            self._network = network.to(self._device).eval()
         labels = {label.lower(): index for index, label in network.config.id2label.items()}
         if not {"entailment", "contradiction"} <= labels.keys():
             raise jaxod.InputError(
@@ -61,14 +61,11 @@ class Entailment:
         )
         if inputs.input_ids.shape[1] > _POSITIONS:
             raise jaxod.InputError(f"The statement is too long for {self.model!r}. Shorten it.")
-        with torch.inference_mode():
+        remedy = "Free the GPU, or choose another --scorer."
+        with torch.inference_mode(), hub.memory("A batch of posts", remedy):
             logits = self._network(**inputs.to(self._device)).logits.cpu().double().numpy()
         return logits[:, self._entails] - logits[:, self._contradicts]
 
-
-def _dtype() -> torch.dtype:
-    """bfloat16 on a CPU that computes it natively: several times faster there, slower elsewhere."""
-    # Older versions of torch cannot say what the CPU offers.
-    capabilities: Mapping[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()
-    native = capabilities.get("avx512_bf16", False) and not torch.cuda.is_available()
-    return torch.bfloat16 if native else torch.float32
+    def close(self) -> None:
+        del self._network
+        hub.free()

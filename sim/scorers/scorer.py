@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 import jaxod
+from sim import backends
 from sim.scorers.anchors import Anchors, anchors
-from sim.scorers.pieces import pieces
+from sim.scorers.judge import Judge
+from sim.scorers.pieces import in_pieces
 
 if TYPE_CHECKING:
     from jaxtyping import Float
@@ -39,23 +44,33 @@ class Part:
     instrument: Instrument
     calibrated: bool
 
+    @property
+    def model(self) -> str:
+        return self.instrument.model
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        dtype = getattr(self.instrument, "dtype", None)
+        return {"dtype": dtype} if dtype else {}
+
+    def fits(self, text: str) -> bool:
+        return self.instrument.fits(text)
+
+    def close(self) -> None:
+        backends.release(self.instrument)
+
     def against(self, statement: str) -> Callable[[Sequence[str]], Float[np.ndarray, " text"]]:
         """The function that scores texts on one statement."""
         poles = anchors(statement, self.instrument.pairs if self.calibrated else 1)
         low, high = self._ends(statement, poles) if self.calibrated else (-1, 1)
 
-        def score(texts: Sequence[str]) -> Float[np.ndarray, " text"]:
-            split = [pieces(text, self.instrument.fits) for text in texts]
-            flat = [piece for text in split for piece in text]
+        def score(texts: list[str]) -> Float[np.ndarray, " text"]:
             raw = np.concatenate(
-                [self.instrument.contrast(batch, poles) for batch in _batches(flat)]
+                [self.instrument.contrast(each, poles) for each in _batches(texts)]
             )
-            scores = np.clip((2 * raw - high - low) / (high - low), -1, 1)
-            owner = np.repeat(np.arange(len(texts)), [len(text) for text in split])
-            lengths = np.array([len(piece) for piece in flat])
-            return np.bincount(owner, scores * lengths) / np.bincount(owner, lengths)
+            return np.clip((2 * raw - high - low) / (high - low), -1, 1)
 
-        return score
+        return functools.partial(in_pieces, score, self.fits)
 
     def _ends(self, statement: str, poles: Anchors) -> tuple[float, float]:
         raw = self.instrument.contrast([*poles.anti, *poles.pro], poles)
@@ -73,7 +88,7 @@ class Scorer:
     """The mean of one or more parts. Call it with a statement and texts."""
 
     name: str
-    parts: tuple[Part, ...]
+    parts: tuple[Part | Judge, ...]
 
     def __call__(
         self,
@@ -83,7 +98,8 @@ class Scorer:
     ) -> Float[np.ndarray, " text"]:
         """A score in [−1, 1] for each text, positive where it agrees, and NaN where it is blank.
 
-        `advance` is called with the number of texts that have just been scored.
+        A text that a judge would not rate gets NaN too. `advance` is called with the number of
+        texts that have just been scored.
         """
         places: dict[str, list[int]] = {}
         for place, text in enumerate(texts):
@@ -103,7 +119,12 @@ class Scorer:
     @property
     def models(self) -> list[str]:
         """The name of each part's model."""
-        return [part.instrument.model for part in self.parts]
+        return [part.model for part in self.parts]
+
+    @property
+    def settings(self) -> list[dict[str, Any]]:
+        """What else decides each part's scores."""
+        return [part.settings for part in self.parts]
 
     @property
     def calibrated(self) -> bool:
@@ -112,7 +133,19 @@ class Scorer:
 
     def divides(self, text: str) -> bool:
         """Whether a text is so long that it is scored in pieces."""
-        return not all(part.instrument.fits(text) for part in self.parts)
+        return not all(part.fits(text) for part in self.parts)
+
+    @contextlib.contextmanager
+    def journalling(self, folder: Path) -> Iterator[None]:
+        """Within the block, a judge keeps its calls in `folder`, and repeats none found there."""
+        judge = next((part for part in self.parts if isinstance(part, Judge)), None)
+        with judge.journalling(folder) if judge else contextlib.nullcontext():
+            yield
+
+    def close(self) -> None:
+        """Give back the memory of the models, here or in Ollama. The scorer is then spent."""
+        for part in self.parts:
+            part.close()
 
 
 def _batches(texts: list[str]) -> list[list[str]]:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
-from importlib import metadata
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,10 +15,10 @@ import jaxod
 from sim import scorers
 from sim.scoring.destination import destination
 from sim.scoring.opinions import opinions
-from sim.scoring.plan import plan
 from sim.scoring.report import Report, report
 from sim.scoring.source import Source, read_meta, read_source
-from sim.scoring.texts import score_texts
+from sim.scoring.stored import measure, recall
+from sim.scoring.workload import workload
 
 if TYPE_CHECKING:
     from sim.scorers.scorer import Scorer
@@ -35,6 +34,8 @@ def score_folder(
     step_length: str | float | None = None,
     edges: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
+    setup: Mapping[str, Any] | None = None,
+    afresh: bool = False,
     **spelling: Any,
 ) -> Report:
     """Score every post, write the opinions that follow, and report on the measurement.
@@ -49,6 +50,8 @@ def score_folder(
         step_length: a number in the unit of `time`, or for timestamps a span such as "6h".
         edges: a graph, such as a table of `source, target`, to put in the folder.
         out: the folder to write; by default the same one, or NAME-scored for the log NAME.csv.
+        setup: the settings of a scorer given by name, as for `sim.scorers.load`.
+        afresh: score again even where this scorer has already scored the same texts.
         spelling: `encoding`, `decimal` and `dayfirst`, as for `jaxod.read_table`.
 
     Example:
@@ -56,27 +59,31 @@ def score_folder(
     """
     if window < 1:
         raise jaxod.InputError(f"--window is {window}. It must be 1 or more.")
-    if isinstance(scorer, str):
-        scorers.check(scorer)
     graph = None if edges is None else Path(edges)
     source = read_source(Path(folder), graph, spelling, moving=out is not None)
     if (source.posts.text.str.strip() == "").all():
         raise jaxod.InputError(f"No post in {source.file} has any text, so none can be scored.")
-    wanted = plan(source, statement, step_length)
+    wanted = workload(source, statement, step_length)
     target = destination(Path(folder), source, None if out is None else Path(out))
 
-    model = scorers.load(scorer) if isinstance(scorer, str) else scorer
-    sentences = wanted.agents.rename(columns={"sentence": "text"})
-    scores = score_texts(model, pd.concat([wanted.posts, sentences]), progress)
-    posts = wanted.posts.assign(score=scores[: len(wanted.posts)])
-    agents = wanted.agents.assign(start=scores[len(wanted.posts) :])
+    if isinstance(scorer, str):
+        home = [] if source.records is None else [source.file.parent]
+        setup, places = setup or {}, [] if afresh else [target.folder, *home]
+        scores = recall(places, scorer, setup, wanted)
+        if scores is None:
+            with closing(scorers.load(scorer, **setup)) as model:
+                scores = measure(model, wanted, target.folder, progress)
+    else:
+        scores = measure(scorer, wanted, target.folder, progress)
+    posts = wanted.posts.assign(score=scores.posts)
+    agents = wanted.agents.assign(start=scores.starts)
     table = opinions(posts, agents, wanted.steps, min(window, len(posts)))
     has_edges = "edges" in source.tables or any(target.folder.glob("edges.*"))
-    result = report(target.folder, model, window, posts, agents, table, has_edges)
+    result = report(target.folder, scores, window, posts, agents, table, has_edges)
 
-    details = {"models": model.models, **wanted.options, **target.origin, "versions": _versions()}
+    details = {**scores.about, **wanted.options, **target.origin}
     meta = {**read_meta(target.folder), **source.meta}
-    meta |= {"scorer": model.name, "window": window, "scoring": details}
+    meta |= {"scorer": scores.scorer, "window": window, "scoring": details}
     tables = {"opinions": table, target.posts_table: _with_scores(source, posts)}
     if (posts.run == "").all():
         tables = {name: each.drop(columns="run", errors="ignore") for name, each in tables.items()}
@@ -93,15 +100,7 @@ def _with_scores(source: Source, posts: pd.DataFrame) -> pd.DataFrame:
     posts = posts.assign(order=pd.factorize(posts.run)[0])
     posts = posts.sort_values(["order", "time"], kind="stable")
     posts = posts.assign(
-        post=posts.groupby("run").cumcount(), text=posts.text.where(posts.score.notna())
+        post=posts.groupby("run").cumcount(), text=posts.text.where(posts.text.str.strip() != "")
     )
     logged = source.posts.drop(columns=["run", "agent", "text"]).add_prefix("log_")
     return posts[["run", "post", "time", "agent", "text", "score"]].join(logged)
-
-
-def _versions() -> dict[str, str]:
-    versions = {}
-    for package in ("jaxod", "torch", "transformers", "sentence-transformers", "openai"):
-        with suppress(metadata.PackageNotFoundError):
-            versions[package] = metadata.version(package)
-    return versions

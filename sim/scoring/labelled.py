@@ -63,6 +63,9 @@ def agreement(table: pd.DataFrame) -> list[Agreement]:
     >>> table = read_labelled("labelled.csv")
     >>> agreement(table.assign(score=score_texts(sim.scorers.load(), table)))
     """
+    if unrated := int(table.score.isna().sum()):
+        _warn(f"Left out {unrated:,} of {len(table):,} texts, which the judge would not rate.")
+        table = table.dropna(subset="score")
     return [
         Agreement(
             statement,

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from sim.scorers.judge import JOURNAL
 from sim.scoring.labelled import spearman
 from sim.scoring.opinions import WHO
 
 if TYPE_CHECKING:
-    from sim.scorers.scorer import Scorer
+    from sim.scoring.stored import Scores
 
 LEAST_CORRELATION = 0.5  # below it, stances explain under a quarter of the variance in rank
 LARGEST_OFFSET = 0.2  # nearly half the way from one stance to the next
@@ -58,6 +59,7 @@ class Report:
         divided: posts so long that they were scored in pieces.
         steps: the last step of the longest run.
         warnings: reasons to doubt the opinions. `score_folder` raises each as a `DataWarning`.
+        reused: the scores were already in the folder, and no model was loaded.
     """
 
     folder: Path
@@ -70,10 +72,14 @@ class Report:
     has_edges: bool
     adherence: tuple[Adherence, ...]
     warnings: tuple[str, ...]
+    reused: bool = False
 
     def __str__(self) -> str:
+        done = f"Scored {_posts(self.scored)} with {self.scorer}"
+        if self.reused:
+            done = f"Kept the scores that {self.scorer} gave to {_posts(self.scored)}"
         lines = [
-            f"Scored {_posts(self.scored)} with {self.scorer}. Wrote opinions up to step "
+            f"{done}. Wrote opinions up to step "
             f"{self.steps:,} (window {self.window}) to {self.folder / 'opinions.csv'}."
         ]
         if self.missing:
@@ -87,7 +93,7 @@ class Report:
 
 def report(
     folder: Path,
-    scorer: Scorer,
+    scores: Scores,
     window: int,
     posts: pd.DataFrame,
     agents: pd.DataFrame,
@@ -99,18 +105,27 @@ def report(
     first = scored.drop_duplicates(WHO)[[*WHO, "score"]]
     pairs = agents.dropna(subset=["stance", "start"]).merge(first, on=WHO)
     adherence = tuple(_adherence(*group) for group in pairs.groupby("statement", sort=False))
-    doubts = [doubt for each in adherence for doubt in _stance_doubts(each, scorer.calibrated)]
+    doubts = [
+        doubt for each in adherence for doubt in _stance_doubts(each, scores.about["calibrated"])
+    ]
+    unrated = int((posts.score.isna() & (posts.text.str.strip() != "")).sum())
+    if unrated:
+        doubts.append(
+            f"The judge would not rate {_posts(unrated)}, which are left out. If they come from "
+            f"one side, so does the loss: read them in {folder / JOURNAL}."
+        )
     return Report(
         folder=folder,
-        scorer=scorer.name,
+        scorer=scores.scorer,
         window=window,
         scored=len(scored),
-        missing=len(posts) - len(scored),
-        divided=sum(map(scorer.divides, scored.text.str.strip())),
+        missing=len(posts) - len(scored) - unrated,
+        divided=scores.about.get("divided", 0),
         steps=int(opinions.step.max()),
         has_edges=has_edges,
         adherence=adherence,
         warnings=(*doubts, *_step_doubts(scored, opinions)),
+        reused=scores.reused,
     )
 
 

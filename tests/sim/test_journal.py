@@ -147,3 +147,28 @@ def test_a_full_disk_stops_with_a_message_and_resumes(jaxod_sim, words, stand_in
     assert jaxod_sim(*words, tmp_path).exit_code == 0
     counts = json.loads((tmp_path / "meta.json").read_text())["counts"]
     assert 2 * counts["posts"] == counts["calls"] >= len(stand_in.requests) - 4
+
+
+def test_a_fractional_count_of_tokens_does_no_damage(finish, lines, tmp_path):
+    finish(tmp_path)
+    journal = tmp_path / "journal.jsonl"
+    journal.write_text(journal.read_text().replace('"reply_tokens": 0', '"reply_tokens": 1.5'))
+    assert finish(tmp_path) == 0
+
+
+def test_an_old_journal_keeps_the_sampler_that_it_began_with(
+    jaxod_sim, words, stand_in, lines, tmp_path
+):
+    stand_in.fault = lambda number: (402, {}, {}) if number == 9 else None
+    jaxod_sim(*words, tmp_path)
+    header, *entries = lines(tmp_path / "journal.jsonl")
+    for key in ("top_k", "repetition_penalty", "thinking", "request"):
+        del header["settings"]["llms"][0][key]
+    old = "".join(f"{json.dumps(line)}\n" for line in [header, *entries])
+    (tmp_path / "journal.jsonl").write_text(old)
+
+    assert "top_k was None and is now 40" in jaxod_sim(*words, tmp_path, "--top-k", 40).stderr
+    assert jaxod_sim(*words, tmp_path).exit_code == 0
+    assert not {"top_k", "repeat_penalty", "reasoning_effort"} & set(stand_in.requests[-1])
+    assert json.loads((tmp_path / "meta.json").read_text())["llms"][0]["top_k"] is None
+    assert (tmp_path / "journal.jsonl").read_text().startswith(old)

@@ -103,6 +103,12 @@ def test_a_dry_run_counts_the_calls_that_are_left(run, stand_in, tmp_path):
         (["--runs", 0], "at least one run"),
         (["--runs", 10**9], "one folder takes"),
         (["--scorer", "oracle"], "no scorer 'oracle'"),
+        (["--request", "seed"], "as in reasoning_effort=low"),
+        (["--request", "a=1", "--request", "a=2"], "two values"),
+        (["--request", "a={b: 1}"], "not JSON"),
+        (["--request", "stream=true"], "cannot be changed"),
+        (["--scorer", "judge"], "Name one model"),
+        (["--scorer", "entailment", "--scorer-dtype", "half"], "dtype is 'half'"),
         (["--stream", "localhost"], "redis://"),
     ],
 )
@@ -112,8 +118,29 @@ def test_bad_options_exit_with_2_before_any_call(run, stand_in, words, message):
     assert result.stderr.startswith("Error: ") and message in result.stderr
 
 
+def test_request_fields_are_sent_and_a_rejected_one_is_told_once(run, stand_in, tmp_path):
+    stand_in.rule = lambda request: "seed" in request and (400, {}, {"error": "No seed, please"})
+    fields = ["--request", 'provider={"sort": "price"}', "--request", "user=me"]
+    result = run("--agents", 4, "--runs", 4, *fields, "--request", "min_p=null")
+    assert result.exit_code == 0 and result.stderr.count("rejects seed (dropped)") == 1
+    last = stand_in.requests[-1]
+    assert (last["provider"], last["user"], "min_p" in last) == ({"sort": "price"}, "me", False)
+    meta = json.loads((tmp_path / "talk" / "meta.json").read_text())
+    assert meta["adapted"] == {"m": {"seed": "dropped"}}
+    assert meta["llms"][0].items() >= {"top_k": 0, "repetition_penalty": 1}.items()
+    assert meta["llms"][0]["request"]["user"] == "me"
+
+
+def test_a_folder_with_no_usable_answer_takes_new_settings(run, stand_in):
+    empty = 200, {}, {"choices": [{"finish_reason": "length", "message": {"content": ""}}]}
+    stand_in.rule = lambda request: request["max_tokens"] < 500 and empty
+    stopped = run("--runs", 60, "--concurrency", 64)
+    assert (stopped.exit_code, len(stand_in.requests)) == (2, 36)
+    assert run("--agents", 4, "--max-tokens", 500).exit_code == 0
+
+
 def test_a_missing_extra_is_named(run, monkeypatch):
-    monkeypatch.setitem(sys.modules, "openai", None)
+    monkeypatch.setitem(sys.modules, "httpx", None)
     assert 'pip install ".[servers]"' in run().stderr
 
 

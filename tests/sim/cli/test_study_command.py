@@ -51,6 +51,8 @@ def test_a_study_is_simulated_scored_fitted_and_reported(study, stand_in, lines,
     by_a = [request for request in stand_in.requests if request["model"] == "a"]
     assert len(by_a) == 2 * sum(post["run"] in "012" for post in posts)
 
+    assert stand_in.unloaded == [("b", len(stand_in.requests))]
+
     fits = json.loads((tmp_path / "out" / "fits.json").read_text())["fits"]
     assert [fit["group"] for fit in fits] == [
         {"llm": llm, "topic": "zoos"} for llm in ("a", "B") for _ in range(8)

@@ -36,7 +36,7 @@ def test_entailment_agrees_with_a_cross_encoder():
     # This model's labels are contradiction, entailment and neutral.
     *raw, high, low = (logits[:, 1] - logits[:, 0]).reshape(-1, 2) @ [1, -1]
     expected = np.interp(raw, [low, high], [-1, 1])
-    np.testing.assert_allclose(load(f"entailment:{JUDGE}")(ZOOS, TEXTS), expected, atol=0.02)
+    np.testing.assert_allclose(load(f"entailment:{JUDGE}")(ZOOS, TEXTS), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", [f"entailment:{JUDGE}", f"embedding:{EMBEDDER}"])
@@ -46,6 +46,12 @@ def test_the_end_of_a_long_post_is_read(name):
     agrees, rejects = load(name)(ZOOS, [filler + f"{end} " * 20 for end in (pro, anti)])
     assert load(name).divides(filler)
     assert agrees > rejects + 0.05
+
+
+def test_bfloat16_is_a_setting():
+    name = f"entailment:{JUDGE}"
+    exact, quick = load(name)(ZOOS, TEXTS), scorers.load(name, dtype="bfloat16")(ZOOS, TEXTS)
+    assert 0 < abs(exact - quick).max() < 0.05
 
 
 def test_a_special_token_in_a_post_is_text():

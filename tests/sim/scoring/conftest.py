@@ -24,8 +24,8 @@ class Dial:
 
 @pytest.fixture(autouse=True)
 def dial(monkeypatch):
-    monkeypatch.setattr(scorers, "check", lambda name: None)
-    monkeypatch.setattr(scorers, "load", lambda name: Scorer(name, (Part(Dial(), False),)))
+    monkeypatch.setattr(scorers, "check", lambda name, **setup: None)
+    monkeypatch.setattr(scorers, "load", lambda name, **_: Scorer(name, (Part(Dial(), False),)))
 
 
 @pytest.fixture

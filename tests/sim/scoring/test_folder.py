@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import jaxod
+from sim import scorers
 from sim.scoring import score_folder
 
 
@@ -124,3 +125,54 @@ def test_an_unfinished_simulation_is_named(talk):
     (talk / "posts.jsonl").rename(talk / "journal.jsonl")
     with pytest.raises(jaxod.InputError, match="interrupted"):
         score_folder(talk)
+
+
+@pytest.fixture
+def no_model(monkeypatch):
+    return lambda: monkeypatch.setattr(scorers, "load", lambda *_, **__: pytest.fail("loaded"))
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_another_window_reuses_the_scores(talk, tmp_path, no_model, old):
+    score_folder(talk, window=1, out=tmp_path / "fresh")
+    score_folder(talk)
+    if old:
+        meta = {"format": 1, "scorer": "entailment", "scoring": {"models": ["dial"]}}
+        meta["statements"] = {"a": "It is so.", "b": "It is not so."}
+        (talk / "meta.json").write_text(json.dumps(meta))
+    no_model()
+    for out in (tmp_path / "copy", talk):
+        assert str(score_folder(talk, window=1, out=out)).startswith("Kept the scores")
+        for name in ("opinions.csv", "posts.jsonl"):
+            assert (out / name).read_text() == (tmp_path / "fresh" / name).read_text()
+
+
+def test_a_logs_scores_are_reused_too(log, no_model):
+    first = score_folder(log, statement="It is so", step_length="1d")
+    no_model()
+    score_folder(log, window=1, statement="It is so", step_length="1d")
+    table = pd.read_csv(first.folder / "opinions.csv").query("step == 3")
+    assert table.opinion.tolist() == [0.4, 0.1]
+
+
+@pytest.mark.filterwarnings("ignore::jaxod.DataWarning")
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"scorer": "other"},
+        {"statement": "It is"},
+        {"afresh": True},
+        {"setup": {"dtype": "float16"}},
+    ],
+)
+def test_any_other_change_scores_again(talk, change):
+    score_folder(talk)
+    assert not score_folder(talk, **change).reused
+
+
+def test_an_edited_post_is_scored_again(talk):
+    score_folder(talk)
+    posts = talk / "posts.jsonl"
+    posts.write_text(posts.read_text().replace('"0.8"', '"0.9"'))
+    score_folder(talk)
+    assert records(talk)[0]["score"] == 0.9

@@ -16,7 +16,7 @@ from sim.scoring.source import Source
 
 
 @dataclass(frozen=True)
-class Plan:
+class Workload:
     """What to score, and where opinions are wanted.
 
     Attributes:
@@ -32,7 +32,7 @@ class Plan:
     options: dict[str, str]
 
 
-def plan(source: Source, statement: str | None, step_length: str | float | None) -> Plan:
+def workload(source: Source, statement: str | None, step_length: str | float | None) -> Workload:
     """Settle each run's statement, agents and steps."""
     earlier = source.meta.get("scoring", {})
     runs = _runs(source)
@@ -53,7 +53,7 @@ def plan(source: Source, statement: str | None, step_length: str | float | None)
     check_size(agents, steps)
 
     options = {"statement": statement, "step_length": step_length}
-    return Plan(
+    return Workload(
         posts.assign(statement=posts.run.map(statements)),
         agents.assign(statement=agents.run.map(statements)),
         steps,
