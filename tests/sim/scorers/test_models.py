@@ -19,6 +19,7 @@ JUDGE = "cross-encoder/nli-MiniLM2-L6-H768"
 ZOOS = "Zoos should be banned"
 TEXTS = ["Zoos should be banned, all of them.", "Zoos should not be banned."]
 load = cache(scorers.load)
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 
 def test_raw_scores_are_equation_8():
