@@ -112,6 +112,8 @@ def _floats(text: pd.Series) -> pd.Series:
 def without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
     empty = np.ones(len(cells), bool)
     for _, column in cells.items():
+        if column.dtype == "str" and column.str.isalnum().all():  # the usual case, and quick
+            return cells
         if column.dtype.kind != "O":
             empty &= column.isna().to_numpy()
         else:

@@ -10,7 +10,7 @@ from jaxod.data.errors import InputError, some, warn
 from jaxod.data.run import Edges, sealed
 from jaxod.files.graphs import ROLES, tidy_edges, warn_of_unused, weights
 from jaxod.files.joins import match_runs, run_keys
-from jaxod.files.names import plain_names
+from jaxod.files.names import plain_names, positions
 from jaxod.files.opinions import OpinionPanel
 from jaxod.files.options import Options
 from jaxod.files.tables import InputTable
@@ -55,7 +55,7 @@ def read_edges(table: InputTable, panel: OpinionPanel, options: Options) -> list
     warn_of_unused(table, *keys, step_column)
     graph, graph_of_run = match_runs(table, keys, panel)
     ends = [table.names(column) for column in ROLES[:2]]
-    source, target = (panel.agents.get_indexer(n).astype(np.int32)[codes] for codes, n in ends)
+    source, target = (positions(names, panel.agents)[codes] for codes, names in ends)
     del ends
     _check_runs(table, keys, panel, graph, graph_of_run)
     known = _known_agents(table, panel, graph, graph_of_run, (source, target))

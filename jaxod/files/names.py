@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from jaxod.data.errors import some, warn
 from jaxod.files.tables import InputTable
@@ -18,13 +20,29 @@ def naturally_sorted(names: pd.Index) -> pd.Index:
 
 def in_natural_order(codes: np.ndarray, names: pd.Index) -> tuple[np.ndarray, pd.Index]:
     """The names naturally sorted, and the codes renumbered to match."""
-    if names.str.isdecimal().all():
-        padded = names.str.pad(DIGITS, fillchar="0")
+    if (serials := _serials(names)) is not None:
+        order = serials.argsort()
     else:
         padded = names.str.replace("([0-9]+)", "0" * DIGITS + r"\1", regex=True)
         padded = padded.str.replace(f"0*([0-9]{{{DIGITS}}})", r"\1", regex=True)
-    order = (padded + " " + names).argsort()
+        order = (padded + " " + names).argsort()
     return np.argsort(order).astype(np.int32)[codes], names[order]
+
+
+def _serials(names: pd.Index) -> np.ndarray | None:
+    """The numbers of names such as user7 and user12, which a million sort by ten times faster."""
+    stem = "".join(names[:1]).rstrip("0123456789")
+    digits = names.str.slice(len(stem))
+    if not (names.str.startswith(stem) & digits.str.fullmatch("[0-9]{1,18}")).all():
+        return None
+    serials = np.asarray(pa.array(digits, pa.large_string()).cast(pa.int64()))
+    return serials if np.diff(np.sort(serials)).all() else None
+
+
+def positions(names: pd.Index, among: pd.Index) -> np.ndarray:
+    """Where each name stands among others, or −1. pandas would first make each a Python object."""
+    found = pc.index_in(pa.array(names.array), pa.array(among.array))
+    return np.asarray(found.fill_null(-1))
 
 
 def read_names(table: InputTable, *columns: str) -> tuple[np.ndarray, pd.Index]:

@@ -134,13 +134,16 @@ class InputTable:
         """Each row's position among the column's distinct texts, and those texts."""
         cells = self.text(column) if self[column].dtype == object else self[column]
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-        merged, names = pd.factorize(as_text(pd.Series(distinct)))
+        text = as_text(pd.Series(distinct))
+        if distinct.dtype.kind == "i" or text.equals(pd.Series(distinct)):
+            return codes.astype(np.int32), pd.Index(text.array)
+        merged, names = pd.factorize(text)
         return merged.astype(np.int32)[codes], names
 
     def names(self, column: str) -> tuple[np.ndarray, pd.Index]:
         """As `distinct`, for a column that must be filled in."""
         codes, names = self.distinct(column)
-        if "" in names:
+        if (names == "").any():
             row = self.cells.index[np.argmax(codes == names.get_loc(""))]
             problem = "is empty. Fill it in, or delete the row."
             raise InputError(f"{self.source}, {self.unit} {row}: {column} {problem}")

@@ -202,6 +202,15 @@ def test_a_public_panel_equals_a_pandas_pivot(shared):
     assert_array_equal(load(shared / "school_panel", scale=(1, 5)).runs[0].opinions, expected)
 
 
+@pytest.mark.parametrize(
+    "names", ["2 10 11", "u2 u10 u11", "u02 u2 u10", "u u2 v1", f"9 {10**18} {10**19}", "2 10 a"]
+)
+def test_names_sort_by_their_numbers_and_stay_as_typed(write, names):
+    rows = [f"{name},0,{at % 2}" for at, name in enumerate(reversed(names.split()))]
+    data = load(write("o.csv", "|".join(["agent,w1,w2", *rows])), opinion="w*")
+    assert list(data.runs[0].agents) == names.split()
+
+
 def test_first_opinions_load_as_they_do_for_predict(write):
     assert_array_equal(load(write("o.csv", "agent,opinion|a,0.5|b,1")).runs[0].opinions, [[0.5, 1]])
     with pytest.raises(InputError, match=r"no column 'step'.* --step"):

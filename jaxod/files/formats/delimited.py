@@ -23,6 +23,7 @@ from jaxod.files.writing import FORMULA
 SEPARATORS = "\t;|,"  # the comma, which numbers and text also hold, loses a tie
 PART = 2**23  # characters read at a time
 TEXT = pa.large_string()
+SMALLEST = np.r_[0, 0, 10 ** np.arange(1, 9)].astype(np.int32)  # by digits, with no leading zero
 
 
 def read_delimited(path: Path, request: Request) -> Contents:
@@ -118,6 +119,8 @@ def _gathered(parts: Iterator[pd.DataFrame], request: Request, floats: bool) -> 
                 columns[at] = [pa.nulls(sum(map(len, indexes)))]
             elif floats and request.is_number(name):
                 pieces += _arrow(plain_floats(cells)).chunks
+            elif pieces and pieces[-1].type == TEXT:
+                pieces += _arrow(cells).chunks
             else:
                 pieces += map(_compact, _arrow(cells).chunks)
     joined = {at: _joined(columns.pop(at)) for at in list(columns)}
@@ -133,10 +136,12 @@ def _no_label(cells: pd.Series, spare: bool, runs: float) -> bool:
 
 def _compact(text: pa.Array) -> pa.Array:
     """Whole numbers that would be written back the same, or else codes of repeated text."""
-    with suppress(pa.ArrowInvalid):
-        text[:1].cast(pa.int64())  # a failing cast is slow
-        if (whole := text.cast(pa.int64())).cast(TEXT).equals(text):
-            return whole
+    if pc.all(pc.ascii_is_decimal(text)).as_py():
+        width = np.asarray(pc.binary_length(text))
+        if width.max() < 10:
+            whole = text.cast(pa.int32())
+            if (np.asarray(whole) >= SMALLEST[width]).all():
+                return whole
     coded = pc.dictionary_encode(text)
     return coded if 2 * len(coded.dictionary) < len(text) else text
 
@@ -144,7 +149,8 @@ def _compact(text: pa.Array) -> pa.Array:
 def _joined(pieces: list[pa.Array]) -> pd.Series:
     if len({piece.type for piece in pieces}) != 1:
         pieces = [piece.cast(TEXT) for piece in pieces] or [pa.array([], TEXT)]
-    return pa.chunked_array(pieces).to_pandas(types_mapper={pa.null(): UNREAD}.get)
+    kinds = {pa.null(): UNREAD, TEXT: pd.StringDtype(na_value=np.nan)}
+    return pa.chunked_array(pieces).to_pandas(types_mapper=kinds.get)
 
 
 def _check_quotes(path: Path, codec: str, mark: str) -> None:
