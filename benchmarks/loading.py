@@ -1,11 +1,11 @@
 """Time and memory to load 6 million opinions, against `pandas.read_csv` on the same files."""
 
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from publishing import machine, publish, table
 from timing import in_fresh_process, peak_gigabytes, timed
 
 import jaxod
@@ -36,22 +36,31 @@ def write(folder: Path, runs: int, agents: int, form: str) -> None:
         save("edges.csv", source=rng.integers(agents, size=ROWS), target=rows % agents)
 
 
-def measure(folder: str) -> list[float]:
+def measure(folder: str, ours: bool) -> list[float]:
     load, before = jaxod.load, peak_gigabytes()
-    ours, _ = timed(load, folder)
-    memory = peak_gigabytes() - before
-    return [ours, sum(timed(pd.read_csv, file)[0] for file in Path(folder).iterdir()), memory]
+    files = list(Path(folder).iterdir())
+    seconds, _ = timed(load, folder) if ours else timed(list, map(pd.read_csv, files))
+    return [seconds, peak_gigabytes() - before]
+
+
+def compare(folder: str) -> list[str]:
+    """The best of three on each side, each in a fresh process."""
+    calls = [f"measure({folder!r}, {ours})" for ours in (True, False)]
+    trials = [[in_fresh_process("loading", call) for call in calls] for _ in range(3)]
+    (ours, memory), (theirs, _) = np.min(trials, axis=0)
+    size = sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e9
+    return [f"{size:.2f} GB", f"{ours:.1f} s", f"{ours / theirs:.1f}×", f"{memory:.2f} GB"]
+
+
+def record(rows: list[list[str]]) -> None:
+    header = ["data", "files", "`load`", "against `read_csv`", "memory added"]
+    publish("files.md", "loading", f"{table(header, rows)}\n\n{machine('pandas', 'pyarrow')}")
 
 
 if __name__ == "__main__":
-    print("| data | files | `load` | against `read_csv` | memory added |\n|---|---|---|---|---|")
+    rows = []
     for title, case in CASES.items():
-        if sys.argv[1:] and case[2] not in sys.argv[1:]:
-            continue
         with TemporaryDirectory() as folder:
             write(Path(folder), *case)
-            size = sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e9
-            ours, theirs, memory = in_fresh_process("loading", f"measure({folder!r})")
-        print(
-            f"| {title} | {size:.2f} GB | {ours:.1f} s | {ours / theirs:.1f}× | {memory:.2f} GB |"
-        )
+            rows.append([title, *compare(folder)])
+    record(rows)
