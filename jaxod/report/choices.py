@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
+from jaxod.analysis.shared_graph import SharedGraph
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote, some
 from jaxod.data.run import Run
@@ -33,6 +34,11 @@ def main_fit(group: Group, model: str | None = None) -> Fit:
             return fit
     known = ", ".join(fit.model for fit in group.fits)
     raise InputError(f"The comparison has no model {quote(model)}. Choose from: {known}.")
+
+
+def shown_weights(shared: SharedGraph) -> Fit:
+    """The first fit with full weights that converged, if any did."""
+    return max((full for _, full in shared.pairs), key=lambda fit: fit.converged)
 
 
 def estimates(fit: Fit, group: Group, cluster: str | None) -> dict[str, dict[str, Quantity]]:

@@ -8,7 +8,7 @@ from jaxod.analysis.shared_graph import shared_graph
 from jaxod.models.profile import TERMS
 from jaxod.report import sentences, tables
 from jaxod.report.blocks import Fold, Points, Text, pictures
-from jaxod.report.choices import first_groups, main_fit, name_of
+from jaxod.report.choices import first_groups, main_fit, name_of, shown_weights
 from jaxod.report.figures import fits as plots
 from jaxod.report.figures.graphs import weight_plot
 from jaxod.report.grid import grid
@@ -162,6 +162,9 @@ def weights(comparison: Comparison) -> Blocks:
     for name, shared in found:
         if shared.obstacle:
             remarks[f"Full weights were not fitted. {shared.obstacle}"].append(name)
+        for fit in (fit for pair in shared.pairs for fit in pair if not fit.converged):
+            line = f"The fit of {fit.model} with {fit.weights} weights did not converge"
+            remarks[f"{line}, so do not rely on its row."].append(name)
         if shared.one_cluster:
             remarks["Those runs are all of one cluster, so none was held out."].append(name)
         if shared.redrawn:
@@ -172,5 +175,5 @@ def weights(comparison: Comparison) -> Blocks:
         "The fitted W.",
         "A row shows how one agent divides its attention, and adds up to one. The diagonal is the "
         "weight of its own opinion. Colours follow the square root, to bring out small weights.",
-        [weight_plot(shared.pairs[0][1]) for _, shared in found if shared.pairs],
+        [weight_plot(shown_weights(shared)) for _, shared in found if shared.pairs],
     )

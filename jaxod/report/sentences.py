@@ -88,9 +88,9 @@ def tests(group: Group) -> Iterator[str]:
 
 def full_weights(shared: SharedGraph) -> Iterator[str]:
     """Whether a weight for each edge pays off on held-out runs."""
-    if not shared.pairs:
+    fulls = {plain: full for plain, full in shared.pairs if plain.converged and full.converged}
+    if not fulls:
         return
-    fulls = dict(shared.pairs)
     full = fulls[plain := richest(fulls)]
     changes = [_change(plain.mse, full.mse, f"the train error of {plain.model}")]
     if plain.test and full.test:

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import jaxod
-from jaxod.report import blocks, provenance, sections
+from jaxod.analysis.shared_graph import shared_graph
+from jaxod.report import blocks, provenance, sections, sentences
 
 
 def sections_of(path):
@@ -71,6 +72,17 @@ def test_a_caption_names_only_what_is_drawn(comparison):
         (block,) = sections.homophily(jaxod.Comparison((replace(group, fits=fits),)))
         drawn = b"stroke-dasharray" in b64decode(block.images[0][1].partition(",")[2])
         assert ("dashed line" in block.caption) == drawn == (not loose)
+
+
+def test_full_weights_that_did_not_converge_are_marked_and_not_drawn(comparison, monkeypatch):
+    shared = shared_graph(comparison.groups[0])
+    (plain, full), other = shared.pairs
+    failed = plain, replace(full, converged=False)
+    monkeypatch.setattr(sections, "shared_graph", lambda _: replace(shared, pairs=(failed, other)))
+    *_, remark, drawn = sections.weights(jaxod.Comparison(comparison.groups[:1]))
+    assert "fj+bias with full weights did not converge" in str(remark)
+    assert "W of fj+homo+bias" in drawn.images[0][0]
+    assert list(sentences.full_weights(replace(shared, pairs=(failed,)))) == []
 
 
 def test_one_gappy_run_without_edges_or_a_test(report):

@@ -18,7 +18,7 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.data.run import Edges, Run
 from jaxod.models.full import FullProfile
-from jaxod.report.choices import evenly, example_run, name_of
+from jaxod.report.choices import evenly, example_run, name_of, shown_weights
 from jaxod.report.figures import canvas
 from jaxod.report.figures.canvas import BLUE, GREY, INK, OPINIONS, PALE, SHADES, Plot, Ruler
 from jaxod.report.figures.paths import about_run, step_name
@@ -135,7 +135,7 @@ def weights(result: Comparison | Fit, *, width: float | None = None) -> Figure:
     if isinstance(result, Fit):
         fits = [result]
     else:
-        fits = [shared.pairs[0][1] for shared in map(shared_graph, result.groups) if shared.pairs]
+        fits = [shown_weights(each) for each in map(shared_graph, result.groups) if each.pairs]
     if not fits or not isinstance(fits[0].params, FullProfile):
         raise InputError('There is no W to draw. Fit runs on one graph with weights="full".')
     return canvas.compose([weight_plot(fit) for fit in fits], width)
@@ -143,6 +143,7 @@ def weights(result: Comparison | Fit, *, width: float | None = None) -> Figure:
 
 def weight_plot(fit: Fit) -> Plot:
     part = f", first {MOST_AGENTS} agents" * (len(fit.agents) > MOST_AGENTS)
+    part += ", not converged" * (not fit.converged)
     return Plot(f"W of {fit.model}{part}", name_of(fit), partial(_heat_map, fit), 3.0, True)
 
 
