@@ -24,7 +24,8 @@ BELOW = {
     "cli": {"report", "analysis", "reference", "results", "models", "files", "data"},
 }
 
-STILL_REPEATED = {"Commands", "Layout", "Plan", "Problem", "Run", "Search"}
+STILL_REPEATED = {"Layout", "Plan", "Problem", "Run", "Search"}
+"""Known clashes, in `fitting`, `solvers` and `sim`. Add none."""
 
 
 def nodes(folder):
@@ -57,6 +58,12 @@ def test_a_layer_imports_only_those_below_it(layer):
 def test_the_reference_takes_only_data_and_the_type_of_a_fit():
     used = {name[-1] for _, name in imports("jaxod/reference") if name[:2] == ["jaxod", "results"]}
     assert used == {"Fit"}
+
+
+def test_the_report_fits_nothing_itself():
+    used = {name[2] for _, name in imports("jaxod/report") if name[:2] == ["jaxod", "analysis"]}
+    assert used and not used & {"comparing", "bootstrap", "placebo", "refits"}
+    assert not {name[0] for _, name in imports("jaxod/report")} & {"jax", "jaxopt", "optax"}
 
 
 def test_no_modules_import_each_other():

@@ -15,7 +15,7 @@ from jaxod.cli.repeats import StrictCommands
 from jaxod.data.errors import DataWarning, InputError
 
 
-class Commands(StrictCommands):
+class FittingCommands(StrictCommands):
     """Bad input ends in one message and exit code 2, and a warning is one line."""
 
     def invoke(self, context: Any) -> Any:
@@ -34,7 +34,7 @@ def _warn(message: Warning | str, *_: Any, **__: Any) -> None:
         click.echo(f"Warning: {message}", err=True)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=FittingCommands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="jaxod")
 def main() -> None:
     """Fit opinion-dynamics models to networks of LLM agents or people."""

@@ -8,7 +8,7 @@ from jaxod.results.differences import against_best, between_groups
 from jaxod.results.fit import Fit, best, richest
 from jaxod.results.group import Group
 from jaxod.results.held_out import Errors
-from jaxod.results.notation import fixed, span
+from jaxod.results.notation import fixed, number, span
 from jaxod.results.passages import Line, Listing, Passage
 
 HEADINGS = {
@@ -87,7 +87,7 @@ def _extras(group: Group) -> Iterator[Passage]:
         row: dict[str, str] = {}
         if "b" in fit.free and "b" not in fit.unidentified and (fit.scale != (-1, 1) or fit.log):
             units = group.data.to_units(fit.values["b"])
-            row |= {} if units is None else {"b in your units": f"{units:.4g}"}
+            row |= {} if units is None else {"b in your units": number(units)}
         if "measurement" in fit.noise:
             row |= {f"{name} sd": f"{value:.3f}" for name, value in fit.noise.items()}
         if fit.restarts is not None:
