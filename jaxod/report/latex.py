@@ -64,8 +64,8 @@ def typeset(
     na_rep: str = "--",
 ) -> str:
     """The tabulars; with a caption, a label or a position, in a `table` for each page."""
-    if not 2 <= width <= 20:
-        raise InputError(f"width is {width:g}; give inches, from 2 to 20, such as 6.5 for a page.")
+    if isinstance(width, str) or not 2 <= width <= 20:
+        raise InputError(f"width is {width}; give inches as a number from 2 to 20, such as 6.5.")
     if not table.headings:
         return "% The table is empty.\n"
     pages, room = [[BEGIN]], MOST_LINES
@@ -74,7 +74,7 @@ def typeset(
             pages, room = [*pages, [BEGIN]], MOST_LINES
         pages[-1].append(rf"\medskip {tabular}\par")
         room -= lines + 2
-    texts = ["\n".join([*page, *_legend(table), "}", ""]) for page in pages]
+    texts = ["\n".join([*page, *_legend("".join(page), table.bold), "}", ""]) for page in pages]
     if not (caption or label or position):
         return "".join(texts)
     full, short = caption if isinstance(caption, tuple) else (caption, "")
@@ -245,13 +245,13 @@ def _width(text: str, size: int = SIZE) -> float:
     return sum(ems) * size * (1.07 if size < SIZE else 1)
 
 
-def _legend(table: Arrangement) -> list[str]:
-    cells = [cell for _, rows in table.bands for row in rows for cell in row]
+def _legend(page: str, bold: str) -> list[str]:
+    """What the marks on this page mean. Escaped text can contain none of them."""
     notes = {
-        r"In brackets: 95\% intervals.": any(cell.interval for cell in cells),
-        r"$\pm$: the standard deviation over runs.": any(cell.sd is not None for cell in cells),
-        r"$\dagger$: the data cannot fix it.": any(cell.loose for cell in cells),
-        f"Bold: {BOLD.get(table.bold)}.": any(cell.bold for cell in cells),
+        r"\selectfont [": r"In brackets: 95\% intervals.",
+        r"\pm$": r"$\pm$: the standard deviation over runs.",
+        r"\dagger": r"$\dagger$: the data cannot fix it.",
+        r"\boldmath": f"Bold: {BOLD.get(bold)}.",
     }
-    line = " ".join(note for note, needed in notes.items() if needed)
+    line = " ".join(note for mark, note in notes.items() if mark in page)
     return [rf"\nopagebreak\smallskip {line}\par"] if line else []

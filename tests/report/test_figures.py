@@ -139,5 +139,6 @@ def test_what_cannot_be_drawn_is_explained(comparison, study):
         figures.network(study, "x")
     with pytest.raises(jaxod.InputError, match="integral, max"):
         figures.errors(comparison, "sum")
-    with pytest.raises(jaxod.InputError, match="give inches"):
-        figures.errors(comparison, width=345)
+    for width in (345, "6in"):
+        with pytest.raises(jaxod.InputError, match="give inches"):
+            figures.errors(comparison, width=width)

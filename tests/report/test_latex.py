@@ -62,6 +62,8 @@ def test_an_interval_stands_under_its_number():
     text = re.sub(r"\\fontsize\S*\\selectfont ", "", table.to_latex())
     assert "model & $\\gamma$ \\\\[-1.5pt]\n & homophily" in text
     assert "fj & $2.500$$^\\dagger$ \\\\[-1.5pt]\n & [$0.000$, $7.000$]" in text
+    assert r"In brackets: 95\% intervals. $\dagger$: the data cannot fix it.\par" in text
+    assert "brackets" not in tables.Table({"text": [r"\selectfont [1]"]}).to_latex()
     assert "[0.0, 7.0]" in table.to_latex(float_format="%.1f", index=False)
     assert "gamma & $2.5$" in table.T.to_latex()
 
@@ -73,5 +75,6 @@ def test_a_cut_table_loses_nothing_and_keeps_one_number():
     assert sorted(map(int, re.findall(r"\$(\d+)\$", text))) == list(range(720))
     assert text.count("r59 &") == 2
     assert (text.count(r"\label{t}"), text.count(r"\addtocounter{table}{-1}")) == (1, 3)
-    with pytest.raises(jaxod.InputError, match="inches"):
-        table.to_latex(width=345)
+    for width in (345, "6in"):
+        with pytest.raises(jaxod.InputError, match="inches"):
+            table.to_latex(width=width)

@@ -96,10 +96,10 @@ def compose(plots: Sequence[Plot], width: float | None = None) -> Sheet:
     columns = min(3, len(plots))
     if width is None:
         width = WIDTH * columns
-    if not NARROWEST <= width <= WIDEST:
+    if isinstance(width, str) or not NARROWEST <= width <= WIDEST:
         raise InputError(
-            f"width is {width:g}; give inches, from {NARROWEST} to {WIDEST}, such as 3.3 for a "
-            "column or 6.5 for a page."
+            f"width is {width}; give inches as a number from {NARROWEST} to {WIDEST}, such as 3.3 "
+            "for a column or 6.5 for a page."
         )
     columns = min(columns, int(width / NARROWEST))
     wider = 0.9 * (width / columns - WIDTH)
