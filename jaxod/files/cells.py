@@ -125,7 +125,10 @@ def without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
 
 def holds_dates(cells: pd.Series) -> bool:
     """Whether a column starts with dates, however they are spelled."""
-    return is_datetime64_any_dtype(cells) or as_text(cells[:100]).str.contains(DATE).any()
+    if is_datetime64_any_dtype(cells) or is_numeric_dtype(cells):
+        return is_datetime64_any_dtype(cells)
+    text = as_text(cells)
+    return text[~text.str.lower().isin(MISSING)][:100].str.contains(DATE).any()
 
 
 def as_timestamps(cells: pd.Series, dayfirst: bool | None = None) -> pd.Series:

@@ -10,6 +10,7 @@ from typing import Any
 
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote, some
+from jaxod.data.run import Run
 from jaxod.data.scales import checked_scale
 from jaxod.files import ndlib
 from jaxod.files.assembly import assemble
@@ -109,11 +110,22 @@ def load(
         if "post" in posts and "score" in posts:  # otherwise it is a log that awaits scoring
             tables["posts"] = posts
     data = assemble(read_opinions, read_graphs, **tables)
+    if start := meta.pop("time_of_first_step", 0):
+        data = data.with_runs(_timed_from(run, start, path) for run in data.runs)
     data = replace(data, meta=meta | dict(data.meta))
     if "scale" in saved and scale is None and not (reading.log or reading.scale_by_run):
         units = saved["scale"] and checked_scale(saved["scale"])
         return replace(data, scale=units, log=bool(saved.get("log")))
     return data
+
+
+def _timed_from(run: Run, start: object, folder: Path) -> Run:
+    """A run's posts count time from its first step, so those of a log's start come before 0."""
+    if not isinstance(start, int | float):
+        raise InputError(f"{folder}: time_of_first_step is {quote(start)}. Give a number.")
+    if run.posts is None:
+        return run
+    return replace(run, posts=run.posts.assign(time=run.posts["time"] - start))
 
 
 def _find_files(folder: Path, names: list[str]) -> dict[str, Path]:

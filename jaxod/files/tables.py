@@ -25,6 +25,8 @@ from jaxod.files.cells import (
 from jaxod.files.formats import read_contents
 from jaxod.files.formats.request import Request, column_key
 
+RENAME = "Add it, or rename the one meant."
+
 
 @dataclass(frozen=True)
 class Spelling:
@@ -100,7 +102,7 @@ class InputTable:
     def rows(self, positions: Any) -> InputTable:
         return replace(self, cells=self.cells.iloc[positions])
 
-    def require(self, *columns: str, remedy: str = "Add it, or rename the one meant.") -> None:
+    def require(self, *columns: str, remedy: str = RENAME) -> None:
         for column in columns:
             if not self.named and not len(self):
                 raise InputError(f"{self.source} is empty. Save or export it again.")
@@ -171,6 +173,7 @@ def read_table(
     decimal: str | None = None,
     dayfirst: bool | None = None,
     query: str | None = None,
+    remedy: str = RENAME,
 ) -> pd.DataFrame:
     """Read a table in any format that jaxod knows as text, indexed by row number.
 
@@ -186,6 +189,7 @@ def read_table(
         decimal: "." or ",", for a file whose numbers could be read either way.
         dayfirst: whether 01/02/2024 is in February, for a file whose dates do not show it.
         query: SQL that selects the table from an SQLite file.
+        remedy: what to advise where a required column is absent.
 
     Example:
         >>> read_table("log.csv", required=["agent", "time", "text"], times=["time"])
@@ -194,7 +198,7 @@ def read_table(
     required, numbers, times = ([*map(column_key, names)] for names in (required, numbers, times))
     request = Request([*required, *numbers, *times], [*numbers, *times], query=query)
     table = InputTable.read(Path(path), spelling, request)
-    table.require(*required)
+    table.require(*required, remedy=remedy)
     if not len(table):
         raise InputError(f"{path} has no rows. Save or export it again.")
     columns = {}

@@ -81,7 +81,9 @@ def read_database(path: Path, name: str, query: str | None) -> Contents:
                 tables = [each for (each,) in database.execute(listing) if each[:7] != "sqlite_"]
                 if {"post", "trace"} <= set(tables) and not name:
                     raise InputError(
-                        f"{path} holds posts, not opinions. Run: jaxod-sim score {path}"
+                        f"{path} is an OASIS database, which holds posts and no opinions. Score "
+                        f"it as it is, with jaxod-sim score {path}; or name a table, as in "
+                        f"{path}:post"
                     )
                 table = pick(path, name, tables).replace('"', '""')
                 query = f'SELECT * FROM "{table}"'
