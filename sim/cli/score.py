@@ -83,7 +83,15 @@ def scoring_bar() -> Iterator[Callable[[int, int], None]]:
     metavar="N",
     help="An opinion is the mean score of this many latest posts.",
 )
+@click.option("--agent", metavar="COL", help="The log's column of authors.")
+@click.option("--time", metavar="COL", help="Its column of times, or of steps.")
+@click.option("--text", metavar="COL", help="Its column of texts.")
+@click.option("--run", metavar="COL,…", help="The columns that tell its runs apart.")
+@click.option("--query", metavar="SQL", help="Select the log from an SQLite file.")
 @click.option("--edges", metavar="FILE", help="Who influences whom: source, target.")
+@click.option("--edge-columns", metavar="COL,COL[,COL]", help="The edges' source, target, weight.")
+@click.option("--reverse-edges", is_flag=True, help="Targets influence sources: who follows whom.")
+@click.option("--edges-query", metavar="SQL", help="Select the edges from an SQLite file.")
 @click.option("--out", metavar="DIR", help="Write to another folder.")
 @click.option("--afresh", is_flag=True, help="Score again, even if the scores are stored.")
 @scoring_options
@@ -92,7 +100,8 @@ def score(source: str, **options: Any) -> None:
     """Turn posts into opinions that `jaxod fit` can read.
 
     Give a folder from `jaxod-sim run` to score it again, or your own log with the columns agent,
-    time and text, together with --statement and --step-length. A log is never changed.
+    time and text, together with --statement and --step-length. An OASIS database is read as it is,
+    and FILE:NAME picks a table of any other. A log is never changed.
     """
     from sim.scoring import score_folder
 

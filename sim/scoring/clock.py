@@ -17,12 +17,18 @@ _UNITS = {
 _SPAN = rf"(\d*\.?\d+)?\s*({'|'.join(_UNITS)})(?![a-z])\s*"
 
 
-def in_steps(posts: pd.DataFrame, step_length: str | float | None, *, shift: bool) -> pd.Series:
-    """Each post's `time` in steps; with `shift`, counted from the first post of its run."""
+def in_steps(
+    posts: pd.DataFrame,
+    step_length: str | float | None,
+    *,
+    shift: bool,
+    origin: pd.DataFrame | None = None,
+) -> pd.Series:
+    """Each `time` in steps; with `shift`, from its run's first post, here or in `origin`."""
     time = posts.time
     stamped = pd.api.types.is_datetime64_any_dtype(time)
     if shift or stamped:
-        time = time - time.groupby(posts.run).transform("min")
+        time = time - posts.run.map((posts if origin is None else origin).groupby("run").time.min())
     if step_length is None:
         if stamped:
             raise jaxod.InputError(

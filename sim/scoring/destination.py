@@ -44,6 +44,7 @@ def destination(path: Path, source: Source, out: Path | None) -> Destination:
         name: table
         for name, table in source.tables.items()
         if (out / f"{name}{source.files[name].suffix}").resolve() != source.files[name].resolve()
+        or (name == "edges" and source.edges_differ)
     }
 
     files = {"opinions.csv", "posts.jsonl" if posts_table == "posts" else "scores.csv"}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,13 +37,13 @@ def score_folder(
     out: str | PathLike[str] | None = None,
     setup: Mapping[str, Any] | None = None,
     afresh: bool = False,
-    **spelling: Any,
+    **reading: Any,
 ) -> Report:
     """Score every post, write the opinions that follow, and report on the measurement.
 
     Args:
-        folder: a dataset folder, or a log of `agent, time, text`, or a folder that holds one.
-            A log is only ever read.
+        folder: a dataset folder, or a log of `agent, time, text`, or a folder that holds one,
+            or an OASIS database. A log is only ever read.
         scorer: a name, or what `sim.scorers.load` returned.
         window: how many of an agent's latest posts make its opinion.
         progress: called with the number of texts scored so far, and their total.
@@ -52,7 +53,9 @@ def score_folder(
         out: the folder to write; by default the same one, or NAME-scored for the log NAME.csv.
         setup: the settings of a scorer given by name, as for `sim.scorers.load`.
         afresh: score again even where this scorer has already scored the same texts.
-        spelling: `encoding`, `decimal` and `dayfirst`, as for `jaxod.read_table`.
+        reading: the log's `agent`, `time`, `text` and `run` columns, or its SQL `query`; the
+            graph's `edge_columns`, `reverse_edges` and `edges_query`; and `encoding`, `decimal`
+            and `dayfirst`, as for `jaxod.read_table`.
 
     Example:
         >>> print(score_folder("log.csv", statement="Zoos should be banned", step_length="1d"))
@@ -60,10 +63,12 @@ def score_folder(
     if window < 1:
         raise jaxod.InputError(f"--window is {window}. It must be 1 or more.")
     graph = None if edges is None else Path(edges)
-    source = read_source(Path(folder), graph, spelling, moving=out is not None)
+    source = read_source(Path(folder), graph, reading, moving=out is not None)
     if (source.posts.text.str.strip() == "").all():
         raise jaxod.InputError(f"No post in {source.file} has any text, so none can be scored.")
     wanted = workload(source, statement, step_length)
+    if wanted.edges is not None:
+        source = replace(source, tables={**source.tables, "edges": wanted.edges}, edges_differ=True)
     target = destination(Path(folder), source, None if out is None else Path(out))
 
     if isinstance(scorer, str):
@@ -84,6 +89,9 @@ def score_folder(
     details = {**scores.about, **wanted.options, **target.origin}
     meta = {**read_meta(target.folder), **source.meta}
     meta |= {"scorer": scores.scorer, "window": window, "scoring": details}
+    if source.feeds is not None:
+        meta["time_of_first_step"] = int(table.step.min())
+        result = replace(result, feeds=int(source.feeds.count()))
     tables = {"opinions": table, target.posts_table: _with_scores(source, posts)}
     if (posts.run == "").all():
         tables = {name: each.drop(columns="run", errors="ignore") for name, each in tables.items()}
@@ -103,4 +111,6 @@ def _with_scores(source: Source, posts: pd.DataFrame) -> pd.DataFrame:
         post=posts.groupby("run").cumcount(), text=posts.text.where(posts.text.str.strip() != "")
     )
     logged = source.posts.drop(columns=["run", "agent", "text"]).add_prefix("log_")
+    if source.feeds is not None:  # such a log is in order already, so its positions stand
+        logged.insert(0, "feed", source.feeds)
     return posts[["run", "post", "time", "agent", "text", "score"]].join(logged)

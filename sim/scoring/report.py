@@ -60,6 +60,7 @@ class Report:
         steps: the last step of the longest run.
         warnings: reasons to doubt the opinions. `score_folder` raises each as a `DataWarning`.
         reused: the scores were already in the folder, and no model was loaded.
+        feeds: the posts of a log for which it shows what the author had read.
     """
 
     folder: Path
@@ -73,6 +74,7 @@ class Report:
     adherence: tuple[Adherence, ...]
     warnings: tuple[str, ...]
     reused: bool = False
+    feeds: int = 0
 
     def __str__(self) -> str:
         done = f"Scored {_posts(self.scored)} with {self.scorer}"
@@ -86,7 +88,12 @@ class Report:
             lines.append(f"{_posts(self.missing)} had no text: left out, not counted as neutral.")
         if self.divided:
             lines.append(f"{_posts(self.divided)} exceeded the model's reach: scored in pieces.")
-        if not self.has_edges:
+        if self.feeds:
+            lines.append(
+                f"The author's feed is known for {_posts(self.feeds)}. "
+                f"Fit them with: jaxod fit {self.folder} --method posts"
+            )
+        elif not self.has_edges:
             lines.append("There is no graph. To fit social influence, add one with --edges.")
         return "\n\n".join(["\n".join(lines), *map(str, self.adherence)])
 

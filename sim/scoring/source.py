@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 import jaxod
+from sim.scoring.logs import (
+    TABLE_SUFFIXES,
+    EdgeColumns,
+    LogColumns,
+    read_edges,
+    read_log,
+    require_filled,
+)
+from sim.scoring.oasis import is_oasis, read_oasis
 
-_SUFFIXES = (".csv", ".jsonl", ".ndjson", ".parquet", ".tsv", ".xlsx")
 _GRAPH_SUFFIXES = (".edgelist", ".gexf", ".gml", ".graphml", ".json")
 _NOT_LOGS = ("agents", "edges", "journal", "opinions", "runs", "scores", "stances")
 
@@ -24,6 +32,8 @@ class Source:
     Attributes:
         records: the posts of a dataset folder, every field as stored; None for a user's log.
         tables: whichever of `edges`, `runs` and `stances` there are, and `files` their paths.
+        feeds: where a log shows it, the positions of the posts that each author had read.
+        edges_differ: whether the edges are no longer as their file has them.
     """
 
     file: Path
@@ -32,36 +42,53 @@ class Source:
     tables: Mapping[str, pd.DataFrame]
     files: Mapping[str, Path]
     meta: Mapping[str, Any]
+    feeds: pd.Series | None = None
+    edges_differ: bool = False
 
 
 def read_source(
-    path: Path, edges: Path | None, spelling: Mapping[str, Any], *, moving: bool
+    path: Path, edges: Path | None, reading: Mapping[str, Any], *, moving: bool
 ) -> Source:
     """Read a folder or a log. A dataset's graph is needed only when `moving` to another folder."""
-    if not path.exists():
+    if not (path.exists() or (path.parent / path.name.rpartition(":")[0]).is_file()):
         raise jaxod.InputError(f"There is no {path}. Give a dataset folder, or a log of posts.")
+    spelling = dict(reading)
+    columns, ends = _taken(LogColumns, spelling), _taken(EdgeColumns, spelling)
     folder = path.parent if path.name == "posts.jsonl" else path
     meta = read_meta(folder) if folder.is_dir() else {}
     earlier = meta.get("scoring", {})
     written = earlier.get("files", [])
     file = _find_posts(path, earlier) if path.is_dir() else path
+    edges = edges or (file if ends.edges_query else None)
+    if ends != EdgeColumns() and not edges:
+        raise jaxod.InputError("--edge-columns and --reverse-edges need a graph. Give --edges.")
 
     def spelled(file: Path) -> Mapping[str, Any]:
         return {} if file.name in written else spelling
 
-    posts = jaxod.read_table(
-        file, required=["agent", "time", "text"], times=["time"], **spelled(file)
-    )
-    _require_filled(posts, file, ["run", "agent", "time"])
+    files = {name: found for name in _BESIDE if (found := _find_table(folder, name))}
+    tables, feeds = {}, None
+    if columns == LogColumns() and is_oasis(file):
+        posts, feeds, ties = read_oasis(file)
+        if len(ties) and not edges:
+            files["edges"], tables["edges"] = file, ties
+    else:
+        posts = read_log(file, columns, spelled(file))
     records = _records(file) if _is_dataset(file, posts, meta) else None
 
-    files = {name: found for name in _BESIDE if (found := _find_table(folder, name))}
     if edges:
-        files["edges"] = edges
+        files["edges"], tables["edges"] = edges, read_edges(edges, ends, spelled(edges))
     elif records is not None and not moving:
         files.pop("edges", None)
-    tables = {name: _BESIDE[name](found, spelled(found)) for name, found in files.items()}
-    return Source(file, posts.assign(run=posts.get("run", "")), records, tables, files, meta)
+    for name in files.keys() - tables.keys():
+        tables[name] = _BESIDE[name](files[name], spelled(files[name]))
+    posts = posts.assign(run=posts.get("run", ""))
+    return Source(file, posts, records, tables, files, meta, feeds, ends != EdgeColumns())
+
+
+def _taken(kind: Any, options: dict[str, Any]) -> Any:
+    """A dataclass, made of its own options, which leave the others."""
+    return kind(**{each.name: options.pop(each.name, each.default) for each in fields(kind)})
 
 
 def _is_dataset(file: Path, posts: pd.DataFrame, meta: Mapping[str, Any]) -> bool:
@@ -81,20 +108,12 @@ def _read_runs(file: Path, spelling: Mapping[str, Any]) -> pd.DataFrame:
 def _read_stances(file: Path, spelling: Mapping[str, Any]) -> pd.DataFrame:
     columns = ["agent", "stance", "sentence"]
     stances = jaxod.read_table(file, required=columns, numbers=["stance"], **spelling)
-    _require_filled(stances, file, ["run", "agent"])
+    require_filled(stances, file, ["run", "agent"])
     return stances
 
 
 def _read_edges(file: Path, spelling: Mapping[str, Any]) -> pd.DataFrame:
-    """A list of edges, which may have runs and steps, or else one graph in any other form."""
-    try:
-        return jaxod.read_table(file, required=["source", "target"], numbers=["weight"], **spelling)
-    except jaxod.InputError as not_a_list:
-        try:
-            graph = jaxod.read_graph(file, **spelling)
-        except jaxod.InputError as not_a_graph:
-            raise (not_a_list if file.suffix.lower() in _SUFFIXES else not_a_graph) from None
-    return pd.DataFrame(graph.edges(data="weight"), columns=["source", "target", "weight"])
+    return read_edges(file, EdgeColumns(), spelling)
 
 
 _BESIDE = {"edges": _read_edges, "runs": _read_runs, "stances": _read_stances}
@@ -114,7 +133,7 @@ def _find_posts(folder: Path, earlier: Mapping[str, Any]) -> Path:
     logs = sorted(
         file
         for file in folder.iterdir()
-        if (file.suffix.lower() in _SUFFIXES or file.name == "posts.json")
+        if (file.suffix.lower() in TABLE_SUFFIXES or file.name == "posts.json")
         and file.stem.lower() not in _NOT_LOGS
         and not file.name.startswith((".", "~$"))
     )
@@ -133,17 +152,8 @@ def _find_posts(folder: Path, earlier: Mapping[str, Any]) -> Path:
 
 
 def _find_table(folder: Path, name: str) -> Path | None:
-    files = (folder / f"{name}{suffix}" for suffix in (*_SUFFIXES, *_GRAPH_SUFFIXES))
+    files = (folder / f"{name}{suffix}" for suffix in (*TABLE_SUFFIXES, *_GRAPH_SUFFIXES))
     return next((file for file in files if file.is_file()), None)
-
-
-def _require_filled(table: pd.DataFrame, file: Path, columns: list[str]) -> None:
-    for column in table.columns.intersection(columns):
-        empty = table[column].isna() | (table[column] == "")
-        if empty.any():
-            raise jaxod.InputError(
-                f"{file}, row {empty.idxmax()}: {column} is empty. Fill it in, or delete the row."
-            )
 
 
 def _records(file: Path) -> pd.DataFrame:

@@ -11,8 +11,10 @@ import pandas as pd
 import jaxod
 from sim.scorers.anchors import check_statement
 from sim.scoring.clock import in_steps
+from sim.scoring.logs import SPELL
 from sim.scoring.opinions import WHO, check_size, last_steps
 from sim.scoring.source import Source
+from sim.scoring.spells import edges_by_step
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,14 @@ class Workload:
         agents: `run, agent, stance, sentence, statement`; NaN where no stance was assigned.
         steps: each run's last step.
         options: the statement and step length in force, to be remembered.
+        edges: the graph by step, where the source's ties begin and end.
     """
 
     posts: pd.DataFrame
     agents: pd.DataFrame
     steps: pd.Series
     options: dict[str, str]
+    edges: pd.DataFrame | None = None
 
 
 def workload(source: Source, statement: str | None, step_length: str | float | None) -> Workload:
@@ -58,7 +62,24 @@ def workload(source: Source, statement: str | None, step_length: str | float | N
         agents.assign(statement=agents.run.map(statements)),
         steps,
         {name: str(value) for name, value in options.items() if value is not None},
+        _changing_edges(source, step_length, steps),
     )
+
+
+def _changing_edges(
+    source: Source, step_length: str | float | None, steps: pd.Series
+) -> pd.DataFrame | None:
+    ties = source.tables.get("edges")
+    if ties is None or ties.columns.intersection(SPELL).empty:
+        return None
+    if source.records is not None or "step" in ties:
+        raise jaxod.InputError(
+            f"{source.files['edges']}: since and until are in the time of a log, and take the "
+            "place of step. Score the log itself, or give each edge its step alone."
+        )
+    ties, first = _in_each_run(ties, source.posts), int("stances" not in source.tables)
+    edges = edges_by_step(ties, source.posts, step_length, first, steps)
+    return edges.drop(columns="run") if (source.posts.run == "").all() else edges
 
 
 def _runs(source: Source) -> pd.DataFrame:

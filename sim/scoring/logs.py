@@ -1,0 +1,111 @@
+"""A user's own log and graph, under whatever names their columns have."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import jaxod
+
+TABLE_SUFFIXES = (".csv", ".jsonl", ".ndjson", ".parquet", ".tsv", ".xlsx")
+SPELL = ["since", "until"]
+
+
+@dataclass(frozen=True)
+class LogColumns:
+    """Where a log keeps its posts. `run` may list several columns, with commas."""
+
+    agent: str | None = None
+    time: str | None = None
+    text: str | None = None
+    run: str | None = None
+    query: str | None = None
+
+
+@dataclass(frozen=True)
+class EdgeColumns:
+    """Where a graph keeps its edges, and which way they point."""
+
+    edge_columns: str | None = None
+    reverse_edges: bool = False
+    edges_query: str | None = None
+
+
+def read_log(file: Path, columns: LogColumns, spelling: Mapping[str, Any]) -> pd.DataFrame:
+    """`agent, time, text`, perhaps `run`, and the file's other columns."""
+    named = {role: _key(getattr(columns, role) or role) for role in ("agent", "time", "text")}
+    runs = _keys(columns.run)
+    if len(set(named.values())) < len(named):
+        raise jaxod.InputError("--agent, --time and --text must name three different columns.")
+    posts = jaxod.read_table(
+        file,
+        required=[*named.values(), *runs],
+        times=[named["time"]],
+        verbatim=[named["text"]],
+        query=columns.query,
+        remedy="Name a log's columns with --agent, --time, --text and --run.",
+        **spelling,
+    )
+    require_filled(posts, file, [*(runs or ["run"]), named["agent"], named["time"]])
+    if not runs:
+        return _renamed(posts, named)
+    run = posts[runs].astype(str).agg("/".join, axis="columns")
+    return _renamed(posts, named).assign(run=run)
+
+
+def read_edges(file: Path, columns: EdgeColumns, spelling: Mapping[str, Any]) -> pd.DataFrame:
+    """A list of edges, which may have runs, steps or spells; or one graph in any other form."""
+    roles, keys = ["source", "target", "weight"], _keys(columns.edge_columns)
+    if keys and (len(set(keys)) != len(keys) or len(keys) not in (2, 3)):
+        raise jaxod.InputError("--edge-columns takes SOURCE,TARGET or SOURCE,TARGET,WEIGHT.")
+    try:
+        edges = jaxod.read_table(
+            file,
+            required=keys or roles[:2],
+            numbers=keys[2:] or roles[2:],
+            times=SPELL,
+            query=columns.edges_query,
+            remedy="Name the columns with --edge-columns SOURCE,TARGET.",
+            **spelling,
+        )
+        edges = _renamed(edges, dict(zip(roles, keys, strict=False)))
+    except jaxod.InputError as not_a_list:
+        if columns.edges_query:
+            raise
+        try:
+            graph = jaxod.read_graph(file, edge_columns=keys or None, **spelling)
+        except jaxod.InputError as not_a_graph:
+            raise (not_a_list if file.suffix.lower() in TABLE_SUFFIXES else not_a_graph) from None
+        edges = pd.DataFrame(graph.edges(data="weight"), columns=roles)
+    if columns.reverse_edges:
+        return edges.assign(source=edges.target, target=edges.source)
+    return edges
+
+
+def require_filled(table: pd.DataFrame, file: Path, columns: list[str]) -> None:
+    for column in table.columns.intersection(columns):
+        empty = table[column].isna() | (table[column] == "")
+        if empty.any():
+            raise jaxod.InputError(
+                f"{file}, row {empty.idxmax()}: {column} is empty. Fill it in, or delete the row."
+            )
+
+
+def _renamed(table: pd.DataFrame, named: Mapping[str, str]) -> pd.DataFrame:
+    """Each named column under its role. One that merely had a role's name steps aside."""
+    aside = {role: f"other_{role}" for role in named}
+    return table.rename(columns=aside | {key: role for role, key in named.items()})
+
+
+def _key(header: str) -> str:
+    """A header as `jaxod.read_table` gives it."""
+    return "_".join(unicodedata.normalize("NFC", header).lower().split())
+
+
+def _keys(headers: str | None) -> list[str]:
+    return [_key(header) for header in (headers or "").split(",") if header.strip()]
