@@ -73,15 +73,18 @@ def read_edges(file: Path, columns: EdgeColumns, spelling: Mapping[str, Any]) ->
             remedy="Name the columns with --edge-columns SOURCE,TARGET.",
             **spelling,
         )
-        edges = _renamed(edges, dict(zip(roles, keys, strict=False)))
     except jaxod.InputError as not_a_list:
-        if columns.edges_query:
+        table = file.suffix.lower() in TABLE_SUFFIXES
+        if columns.edges_query or (keys and table):
             raise
         try:
             graph = jaxod.read_graph(file, edge_columns=keys or None, **spelling)
         except jaxod.InputError as not_a_graph:
-            raise (not_a_list if file.suffix.lower() in TABLE_SUFFIXES else not_a_graph) from None
+            raise (not_a_list if table else not_a_graph) from None
         edges = pd.DataFrame(graph.edges(data="weight"), columns=roles)
+    else:
+        require_filled(edges, file, keys or roles)
+        edges = _renamed(edges, dict(zip(roles, keys, strict=False)))
     if columns.reverse_edges:
         return edges.assign(source=edges.target, target=edges.source)
     return edges

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,7 +92,7 @@ class Report:
         if self.feeds:
             lines.append(
                 f"The author's feed is known for {_posts(self.feeds)}. "
-                f"Fit them with: jaxod fit {self.folder} --method posts"
+                f"Fit them with: jaxod fit {shlex.quote(str(self.folder))} --method posts"
             )
         elif not self.has_edges:
             lines.append("There is no graph. To fit social influence, add one with --edges.")

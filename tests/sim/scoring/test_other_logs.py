@@ -52,6 +52,13 @@ def test_wrong_flags_are_explained(log, options, message):
         score_folder(log, **DAILY, **options)
 
 
+@pytest.mark.parametrize(("row", "column"), [("ann,,1", "whom"), ("ann,bob,n/a", "likes")])
+def test_a_gap_among_the_edges_is_found_before_scoring(log, row, column):
+    (edges := log.with_name("ties.csv")).write_text(f"who,whom,likes\n{row}\n")
+    with pytest.raises(jaxod.InputError, match=rf"ties\.csv, row 2: {column} is empty"):
+        score_folder(log, edges=edges, edge_columns="who,whom,likes", **DAILY)
+
+
 def test_a_table_of_a_database(log):
     file = log.with_name("all.sqlite")
     with closing(sqlite3.connect(file)) as database:
