@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from timing import require_same, study, timed
 
 import jaxod
-from jaxod.fitting.homophily import GRID
+from jaxod.estimators.adjacency.homophily import GRID
 from jaxod.reference import GAMMAS, cvxpy_sweep, list_moves
 
 MODEL = "fj+homo+bias"

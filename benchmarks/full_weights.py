@@ -2,14 +2,14 @@
 
 import copy
 import json
+from functools import partial
 from statistics import median
 
 import numpy as np
 from timing import TRUTH, require_same, timed
 
 import jaxod
-from jaxod.analysis.rollouts import sample_rollouts
-from jaxod.fitting.full import fit_full
+from jaxod.models.rollouts import sample_rollouts
 from jaxod.reference import FullProblem
 
 MODEL = "fj+homo+bias"
@@ -41,8 +41,9 @@ def fixed_graph_study(seed: int = 0) -> "jaxod.Dataset":
 def measure() -> dict[str, float]:
     """Seconds for each side, and their optima. Ours includes the convex fit; SLSQP's does not."""
     data = fixed_graph_study()
-    cold, (fit,) = timed(fit_full, copy.deepcopy(data), [MODEL])
-    warm = median(timed(fit_full, copy.deepcopy(data), [MODEL])[0] for _ in range(11))
+    fit_full = partial(jaxod.fit, weights="full")
+    cold, fit = timed(fit_full, copy.deepcopy(data), MODEL)
+    warm = median(timed(fit_full, copy.deepcopy(data), MODEL)[0] for _ in range(11))
     problem = FullProblem(data, MODEL)
     # SciPy's default tolerance, which is enough to reach the optimum here.
     slsqp, best = timed(problem.slsqp, problem.starts(seed=0), 1e-6)

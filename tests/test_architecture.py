@@ -14,18 +14,18 @@ ROOT = Path(__file__).parents[1]
 BELOW = {
     "data": set(),
     "files": {"data"},
-    "solvers": set(),
-    "models": {"data"},
+    "solvers": {"mapping"},
+    "models": {"mapping", "data"},
     "results": {"models", "files", "data"},
     "reference": {"results", "data"},
-    "fitting": {"results", "models", "solvers", "files", "data"},
-    "analysis": {"fitting", "results", "models", "data"},
+    "estimators": {"results", "models", "solvers", "mapping", "data"},
+    "analysis": {"estimators", "results", "models", "mapping", "data"},
     "report": {"analysis", "results", "models", "files", "data"},
-    "cli": {"report", "analysis", "reference", "results", "models", "files", "data"},
+    "cli": {"report", "analysis", "estimators", "reference", "results", "models", "files", "data"},
 }
 
-STILL_REPEATED = {"Layout", "Plan", "Problem", "Run", "Search"}
-"""Known clashes, in `fitting`, `solvers` and `sim`. Add none."""
+STILL_REPEATED = {"Plan", "Run"}
+"""Known clashes, in `sim`. Add none."""
 
 
 def nodes(folder):

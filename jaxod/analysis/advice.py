@@ -2,16 +2,21 @@
 
 from dataclasses import replace
 
-import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.tree_util import Partial
 from jaxtyping import Array, Float
 
+from jaxod.analysis.fitted import fit_all
 from jaxod.data.dataset import Dataset
-from jaxod.fitting.adjacency import fit_adjacency
+from jaxod.estimators.methods import recipe
+from jaxod.mapping import stage, sweep
+from jaxod.models.batch import Batch
 from jaxod.models.dynamics import residuals
 from jaxod.models.model import Model
-from jaxod.models.packing import pack
-from jaxod.models.panel import Panel, Panels, per_run
+from jaxod.models.packing import kept
+from jaxod.models.panel import Panel
+from jaxod.models.schedules import window_of
 from jaxod.results.fit import Fit
 
 TERM_NAMES = {"share_neigh": "neighbours", "share_0": "first opinion", "share_b": "bias"}
@@ -24,13 +29,16 @@ def advise(data: Dataset) -> list[str]:
         replace(run, opinions=np.vstack([run.opinions[0] * np.nan, run.opinions[1:]]))
         for run in data.runs
     )
-    whole, rest = (fit_adjacency([each], ["fj+bias"])[0][0] for each in (data, later))
+    how = recipe(["fj+bias"], 0, "one-step", "adjacency", "auto", 0)
+    whole, rest = (
+        fit for (only,) in fit_all(how, [data, later], None) for fit in only.fits.values()
+    )
     lines = _window(data) or _noise(whole, data), _first_step(whole, rest)
     return [line for line in lines if line]
 
 
 def _window(data: Dataset) -> str | None:
-    if any(run.posts is not None for run in data.runs) and data.meta.get("window", 5) > 1:
+    if any(run.posts is not None for run in data.runs) and window_of(data) > 1:
         return (
             "Each opinion is a running mean of posts, which one-step reads as self weight. "
             "--method posts fits the posts themselves."
@@ -53,8 +61,7 @@ def _window(data: Dataset) -> str | None:
 
 def _noise(fit: Fit, data: Dataset) -> str | None:
     """An error of measurement enters two successive residuals, with opposite signs."""
-    with jax.enable_x64():
-        product, squared, size = np.sum(np.asarray(_echoes(fit.params, pack(data))), axis=0)
+    ((product, squared, size),) = sweep(Partial(_echoes, fit.params), [kept(data).bare()])
     if fit.mse < 1e-8 or product >= -max(3 * np.sqrt(squared), 0.03 * size):
         return None
     return (
@@ -63,15 +70,15 @@ def _noise(fit: Fit, data: Dataset) -> str | None:
     )
 
 
-@jax.jit
-def _echoes(params: Model, panels: Panels) -> Float[Array, "run 3"]:
+@stage
+def _echoes(params: Model, batch: Batch) -> Float[Array, "3"]:
     def echo(run: Panel) -> Array:
         errors = residuals(params, run)
         products = errors[1:] * errors[:-1]
         sizes = (errors[1:] ** 2 + errors[:-1] ** 2) / 2 * (products != 0)
-        return jax.numpy.stack([products.sum(), (products**2).sum(), sizes.sum()])
+        return jnp.stack([products.sum(), (products**2).sum(), sizes.sum()])
 
-    return per_run(echo, panels)
+    return batch.total(echo)
 
 
 def _first_step(whole: Fit, rest: Fit) -> str | None:

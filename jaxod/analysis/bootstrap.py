@@ -1,37 +1,45 @@
 """Intervals on parameters, from resampled runs or, where runs are few, from simulated ones."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 from jaxtyping import Float
 
-from jaxod.analysis.refits import is_standard, refit
-from jaxod.analysis.synthetic import replicate
-from jaxod.data.dataset import Dataset
+from jaxod.analysis.fitted import Fitted
 from jaxod.data.splits import clusters
-from jaxod.fitting.adjacency import resample_adjacency
 from jaxod.models.constraints import Interval, Simplex
 from jaxod.models.model import Model
+from jaxod.models.packing import pack
 from jaxod.models.profile import NEGLIGIBLE
 from jaxod.results.fit import Fit
 from jaxod.results.intervals import FEW, interval, tail
 
 Draws = dict[str, Float[np.ndarray, " resample"]]
 
+BLOCK = 50
+"""How many resamples are drawn at a time."""
 
-def with_intervals(
-    fits: Sequence[Fit], data: Dataset, resamples: int, cluster: str | None, seed: int
-) -> list[Fit]:
-    """The fits of `data`, each with 95% intervals and the draws behind them."""
-    member = clusters(data, cluster)
-    units = int(member.max()) + 1
-    notes = []
+
+def with_intervals(fitted: Fitted, resamples: int, cluster: str | None, seed: int) -> Fitted:
+    """The same fits, each with 95% intervals and the draws behind them."""
+    member, rng = clusters(fitted.data, cluster), np.random.default_rng(seed)
+    units, notes = int(member.max()) + 1, []
     if units >= FEW:
-        counts = np.random.default_rng(seed).multinomial(units, [1 / units] * units, resamples)
-        draws = _resampled(fits, data, member, counts)
+        blocks = range(0, resamples, BLOCK)
+        counts = (
+            rng.multinomial(units, np.full(units, 1 / units), BLOCK)[:, member] for _ in blocks
+        )
+        points = fitted.estimator.resample(fitted.found, fitted.batch, counts, fitted.devices)
+        draws = _gathered(fitted, list(fitted.fits), points, resamples)
     else:
-        draws = [_simulated(fit, data, resamples, seed) for fit in fits]
+        seeds, draws = rng.integers(2**31, size=resamples).tolist(), {}
+        for slot, fit in fitted.fits.items():
+            copies = (pack(fitted.protocol.replicate(fit, fitted.data, each)) for each in seeds)
+            again = fitted.estimator.only(slot).again(fitted.found, copies, fitted.devices)
+            draws |= _gathered(fitted, [slot], (each.point[None] for each in again), resamples)
         notes.append(
             f"With only {units} {'cluster' if cluster else 'run'}{'s' * (units > 1)} to resample, "
             "the intervals come from simulating each fit. They assume that its model is right, "
@@ -39,54 +47,25 @@ def with_intervals(
         )
     if resamples < 200:
         notes.append(f"Intervals from {resamples} resamples are rough. Use 1,000 for a paper.")
-    return [
-        _with_draws(replace(fit, notes=(*fit.notes, *notes)), drawn, tail(units))
-        for fit, drawn in zip(fits, draws, strict=True)
-    ]
+    fits = {
+        slot: _with_draws(replace(fit, notes=(*fit.notes, *notes)), draws[slot], tail(units))
+        for slot, fit in fitted.fits.items()
+    }
+    return fitted._replace(fits=fits)
 
 
-def _resampled(
-    fits: Sequence[Fit], data: Dataset, member: np.ndarray, counts: np.ndarray
-) -> list[Draws]:
-    draws: dict[Fit, Draws] = {}
-    standard = [fit for fit in fits if is_standard(fit)]
-    if standard and standard[0].weights == "adjacency":
-        ends = np.cumsum(np.bincount(member))[:-1]
-        parts = np.split(np.argsort(member, kind="stable"), ends)
-        found = resample_adjacency([_taking(data, part) for part in parts], counts)
-        draws |= {fit: {k: getattr(found[fit.model], k) for k in fit.values} for fit in standard}
-    elif standard:
-        copies = (_taking(data, np.arange(len(member)).repeat(row[member])) for row in counts)
-        for fit, results in zip(standard, refit(standard, data, copies), strict=True):
-            draws[fit] = _stacked(fit, [params for params, _ in results])
-    for fit in fits:
-        if fit not in draws:
-            from jaxod.fitting.refitting import reweighted  # optax is slow to import
-
-            draws[fit] = _stacked(fit, reweighted(fit, data, counts[:, member]))
-    return [draws[fit] for fit in fits]
-
-
-def _taking(data: Dataset, positions: np.ndarray) -> Dataset:
-    return data.with_runs(data.runs[i] for i in positions)
-
-
-def _simulated(fit: Fit, data: Dataset, resamples: int, seed: int) -> Draws:
-    def copies() -> Iterator[Dataset]:
-        for each in np.random.default_rng(seed).integers(2**31, size=resamples).tolist():
-            if fit.method == "posts":
-                from jaxod.fitting.posts import simulate_posts
-
-                yield simulate_posts(fit.params, data, fit.noise["shock"], each)
-            else:
-                yield replicate(fit.params, data, each, **fit.noise)
-
-    return _stacked(fit, [params for params, _ in refit([fit], data, copies())[0]])
-
-
-def _stacked(fit: Fit, models: Sequence[Model]) -> Draws:
-    rows = [model.summary(fit.kinds) for model in models]
-    return {name: np.array([row[name] for row in rows]) for name in fit.values}
+def _gathered(
+    fitted: Fitted, slots: list[int], blocks: Iterable[np.ndarray], count: int
+) -> dict[int, Draws]:
+    """The named values of some slots, at the first `count` points."""
+    rows, parts = islice(chain.from_iterable(blocks), count), []
+    while len(points := np.array(list(islice(rows, BLOCK)))):
+        values = partial(fitted.estimator.values, batch=fitted.batch, kinds=fitted.data.kinds)
+        parts.append([values(points[:, slot]) for slot in slots])
+    return {
+        slot: {name: np.concatenate([part[name] for part in own]) for name in own[0]}
+        for slot, own in zip(slots, zip(*parts, strict=True), strict=True)
+    }
 
 
 def _with_draws(fit: Fit, draws: Draws, share: float) -> Fit:

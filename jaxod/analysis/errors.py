@@ -3,44 +3,36 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import jax
 import numpy as np
+from jax.tree_util import Partial
 from jaxtyping import Float
 
 from jaxod.analysis.forecast import band, trajectories
-from jaxod.analysis.rollouts import Trajectory
 from jaxod.data.dataset import Dataset
-from jaxod.models.dynamics import squared_errors
-from jaxod.models.packing import pack
+from jaxod.estimators.methods import METHODS
+from jaxod.mapping import stage, sweep
+from jaxod.models.dynamics import squared_error
+from jaxod.models.packing import kept
+from jaxod.models.rollouts import Trajectory
 from jaxod.results.fit import Fit
 from jaxod.results.held_out import ERRORS, Errors
 
+_squared_error = stage(squared_error)
 
-def with_errors(fit: Fit, data: Dataset, samples: int, seed: int) -> Fit:
-    """The fit with its noise level, and with the errors of its forecasts of the test runs."""
-    if not fit.noise:
-        sse = _one_step(fit, data.train)[0] if fit.method == "rollout" else fit.sse
-        fit = replace(fit, noise={"shock": float(np.sqrt(sse / data.train.transitions))})
-    test = data.test
+
+def with_errors(fit: Fit, test: Dataset, samples: int, seed: int) -> Fit:
+    """The fit with the errors of its forecasts of some runs, if there are any."""
     if not test.runs:
         return fit
-    sse, count = _one_step(fit, test)
-    mse = sse / count if count else np.nan
+    moves = METHODS[fit.method].protocol.moves(test)
+    (sse,) = sweep(Partial(_squared_error, fit.params), [kept(moves).bare()])
+    mse = sse / moves.transitions if moves.transitions else np.nan
     fit = replace(fit, test=compare_trajectories(trajectories(fit, test), test, mse))
     if not samples:
         return fit
     paths = trajectories(fit, test, samples=samples, seed=seed)
     errors = replace(compare_trajectories(paths, test, mse), coverage=_coverage(paths, test))
     return replace(fit, forecast=errors)
-
-
-def _one_step(fit: Fit, data: Dataset) -> tuple[float, int]:
-    if fit.method == "posts":
-        from jaxod.fitting.posts import post_errors
-
-        return post_errors(fit.params, data)
-    with jax.enable_x64():
-        return float(np.sum(np.asarray(squared_errors(fit.params, pack(data))))), data.transitions
 
 
 def _coverage(paths: Sequence[Trajectory], test: Dataset) -> float:

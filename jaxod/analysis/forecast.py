@@ -7,15 +7,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from jax.tree_util import Partial
 from jaxtyping import Array, Float
 
-from jaxod.analysis.rollouts import Trajectory, rollout, sample_rollouts
 from jaxod.data.alignment import aligned
 from jaxod.data.dataset import Dataset
-from jaxod.data.errors import InputError
+from jaxod.data.errors import InputError, whole
+from jaxod.estimators.methods import METHODS
+from jaxod.mapping import BUDGET, stage, sweep
 from jaxod.models.model import Model
-from jaxod.models.packing import pack, unpack
+from jaxod.models.packing import kept, unpack
 from jaxod.models.panel import Panel
+from jaxod.models.rollouts import Trajectory
 from jaxod.results.fit import Fit
 
 MOST_NUMBERS = 2 * 10**8
@@ -54,6 +57,11 @@ def predict(
     Example:
         jaxod.predict(fit, jaxod.load("new_network"), steps=20, samples=500).table
     """
+    if not isinstance(fit, Fit):
+        raise InputError(
+            f"Expected a Fit, not {type(fit).__name__}. To roll bare parameters forward, use "
+            "jaxod.rollout(params, data)."
+        )
     if fit.method == "posts":
         raise InputError(
             "The weights of --method posts are per post, not per step, so they cannot be rolled "
@@ -62,13 +70,14 @@ def predict(
     steps = (max(len(run.steps) for run in data.runs) - 1 or 10) if steps is None else steps
     if steps < 1 or samples < 0:
         raise InputError("--steps must be 1 or more, and --samples 0 or more.")
+    steps, samples = (
+        whole("steps", steps, 1, MOST_NUMBERS),
+        whole("samples", samples, 0, MOST_NUMBERS),
+    )
     data = matched(fit, data)
     paths = trajectories(fit, data, steps)
     noisy = trajectories(fit, data, steps, samples, seed) if samples else None
-    with jax.enable_x64():
-        ends = unpack(
-            data, [_long_run(fit.params, panel, _patience(panel)) for panel in pack(data)]
-        )
+    ends = unpack(data, sweep(Partial(_long_run, fit.params), kept(data).panels))
 
     def units(opinions: np.ndarray) -> np.ndarray:
         return opinions if data.scale is None else data.to_units(opinions)
@@ -103,24 +112,17 @@ def trajectories(
             f"That forecast has {size:,} numbers, and the limit is {MOST_NUMBERS:,}. "
             "Ask for fewer --samples or --steps."
         )
-    if fit.method == "posts":
-        from jaxod.fitting.posts import replay
-
-        return replay(fit.params, data, fit.noise["shock"] if samples else 0.0, samples, seed)
-    if not samples:
-        return rollout(fit.params, data, steps)
-    shock = fit.noise.get("shock", np.sqrt(fit.mse))
-    paths = sample_rollouts(fit.params, data, shock, samples, seed, steps)
-    if "measurement" in fit.noise:
-        rng = np.random.default_rng(seed)
-        for path in paths:
-            path[:, 1:] = np.clip(rng.normal(path[:, 1:], fit.noise["measurement"]), -1, 1)
-    return paths
+    return METHODS[fit.method].protocol.trajectories(fit, data, steps, samples, seed)
 
 
 def band(samples: Float[np.ndarray, "sample ..."]) -> Float[np.ndarray, "2 ..."]:
     """The ends of the range that holds the middle 90% of the samples."""
-    return np.quantile(samples, [0.05, 0.95], axis=0)
+    parts = np.array_split(
+        samples, 1 + samples.size // BUDGET * 8, axis=1
+    )  # each is copied to sort it
+    return np.concatenate(
+        [np.quantile(part, [0.05, 0.95], axis=0) for part in parts if part.size], axis=1
+    )
 
 
 def matched(fit: Fit, data: Dataset) -> Dataset:
@@ -139,19 +141,15 @@ def matched(fit: Fit, data: Dataset) -> Dataset:
     return replace(data.with_runs(runs), kinds=fit.kinds)
 
 
-def _patience(panel: Panel) -> int:
-    """How many steps to wait for opinions to settle: fewer on a large graph."""
-    return int(np.clip(10**9 // panel.source[0, 0].size, 1000, 100_000))
-
-
-@jax.jit
-def _long_run(params: Model, panel: Panel, patience: int) -> Float[Array, "run 2 agent"]:
+@stage
+def _long_run(params: Model, panel: Panel) -> Float[Array, "run 2 agent"]:
     """Where each agent settles, and (repeated for each) when the run is halfway there."""
+    patience = int(np.clip(10**9 // panel.source[0, 0].size, 1000, 100_000))
 
     def settle(run: Panel) -> Array:
         def move(state: tuple) -> tuple:
             t, _, z = state
-            return t + 1, z, params.step(z, run.initial, run.graph(t).among(run.present))
+            return t + 1, z, params.step(z, run.initial, run.graph(t))
 
         def distance(z: Array, other: Array) -> Array:
             return jnp.where(run.present, jnp.abs(z - other), 0)

@@ -1,48 +1,48 @@
-"""Does the network matter? Refit with the agents shuffled on the graph, and compare the loss."""
+"""Does the network matter? Shuffle the agents or redraw the feeds, refit, and compare the loss."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from jaxod.analysis.refits import refit
-from jaxod.data.alignment import graph_numbers
+from jaxod.analysis.fitted import Fitted
 from jaxod.data.dataset import Dataset
-from jaxod.data.run import Run
-from jaxod.results.fit import Fit
+from jaxod.estimators.protocols import InSteps, InTurns, orders
+from jaxod.models.packing import pack
 
 TIE = 1e-9
 """A shuffled loss this near the real one counts as just as good."""
 
 
-def with_placebo(fits: Sequence[Fit], data: Dataset, shuffles: int, seed: int) -> list[Fit]:
-    """The fits of `data`, each with the share of shuffled graphs that explain it as well."""
-    rng = np.random.default_rng(seed)
-    graphs = graph_numbers(data.runs)
-    copies = (_shuffled(data, graphs, rng) for _ in range(shuffles))
-    tested = []
-    for fit, results in zip(fits, refit(fits, data, copies), strict=True):
-        as_good = sum(loss <= fit.sse + TIE * max(1, fit.sse) for _, loss in results)
-        tested.append(replace(fit, placebo=(1 + as_good) / (1 + shuffles)))
-    return tested
+def with_placebo(fitted: Fitted, shuffles: int, seed: int) -> Fitted:
+    """The same fits, each with the share of shuffled copies that it explains as well."""
+    shared = any(fit.weights == "full" for fit in fitted.fits.values())
+    copies = map(pack, islice(fitted.protocol.shuffles(fitted.data, seed, shared), shuffles))
+    enough = fitted.found.sse + TIE * np.maximum(1, fitted.found.sse)
+    again = fitted.estimator.again(fitted.found, copies, fitted.devices)
+    p = (1 + np.sum([each.sse <= enough for each in again], axis=0)) / (1 + shuffles)
+    fits = {slot: replace(fit, placebo=float(p[slot])) for slot, fit in fitted.fits.items()}
+    return fitted._replace(fits=fits)
 
 
-def placebo_cautions(data: Dataset, shuffles: int, seed: int) -> list[str]:
+def placebo_cautions(data: Dataset, protocol: InSteps, shuffles: int, seed: int) -> list[str]:
     """What stands between this test and a claim of influence, in these data."""
     rng = np.random.default_rng(seed)
-    graphs = graph_numbers(data.runs)
+    drawn = orders(data, rng)
 
     def gaps(values: list[np.ndarray]) -> tuple[float, np.ndarray]:
         """The mean distance across ties, as it is and under shuffles."""
-        orders = (_orders(data, graphs, rng) for _ in range(40))
-        shuffled = [[z[at] for z, at in zip(values, order, strict=True)] for order in orders]
+        shuffled = [
+            [z[at] for z, at in zip(values, order, strict=True)] for order in islice(drawn, 40)
+        ]
         return _distance(data, values), np.array([_distance(data, each) for each in shuffled])
 
     cautions = []
     if shuffles < 19:
         cautions.append(f"With {shuffles} shuffles, p cannot reach 0.05. Use --placebo 199.")
     real, shuffled = gaps([rng.random(len(run.agents)) for run in data.runs])
-    if np.allclose(shuffled, real, rtol=1e-9):
+    if not isinstance(protocol, InTurns) and np.allclose(shuffled, real, rtol=1e-9):
         cautions.append(
             "Shuffling the agents changes nothing on these graphs, as on a complete or an empty "
             "one, so the placebo test cannot detect influence."
@@ -67,19 +67,3 @@ def _distance(data: Dataset, values: Sequence[np.ndarray]) -> float:
         total += run.edges.weight[counted] @ gap[counted]
         mass += run.edges.weight[counted].sum()
     return total / mass if mass else 0.0
-
-
-def _orders(data: Dataset, graphs: list[int], rng: np.random.Generator) -> list[np.ndarray]:
-    sizes = {graph: len(run.agents) for graph, run in zip(graphs, data.runs, strict=True)}
-    orders = {graph: rng.permutation(size) for graph, size in sizes.items()}
-    return [orders[graph] for graph in graphs]
-
-
-def _shuffled(data: Dataset, graphs: list[int], rng: np.random.Generator) -> Dataset:
-    """Moving the opinions among the graph's places spares laying the edges out again."""
-
-    def move(run: Run, order: np.ndarray) -> Run:
-        kinds = None if run.kinds is None else run.kinds[order]
-        return replace(run, opinions=run.opinions[:, order], kinds=kinds)
-
-    return data.with_runs(map(move, data.runs, _orders(data, graphs, rng)))

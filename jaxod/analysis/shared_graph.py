@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from jaxod.analysis.comparing import compare
+from jaxod.analysis.fitting import compare
 from jaxod.data.alignment import graph_numbers, ties
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError

@@ -2,18 +2,14 @@
 
 from dataclasses import replace
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
 
-from jaxod.analysis.rollouts import rollout, sample_rollouts
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.data.run import Edges, Run
+from jaxod.models.mixed import MixedProfile
 from jaxod.models.model import Model
-from jaxod.models.packing import pack, unpack
-from jaxod.models.panel import Panel
+from jaxod.models.rollouts import rollout, sample_rollouts
 
 
 def generate(
@@ -31,6 +27,8 @@ def generate(
 ) -> Dataset:
     """Runs of a model on random directed graphs, from uniformly random opinions.
 
+    The agents of a `MixedProfile` take its kinds in turn, which are named "0", "1" and so on.
+
     Args:
         runs, test_runs: how many runs to train on, and how many more to hold out.
         steps: the number of moves. `degree` is the mean number of neighbours heard.
@@ -44,6 +42,7 @@ def generate(
         raise InputError("Generating needs at least one run, two agents and one step.")
     rng = np.random.default_rng(seed)
     names, common = np.arange(agents).astype(str), random_edges(agents, degree, rng)
+    kinds, kind = kinds_for(params, agents)
     starts = Dataset(
         tuple(
             Run(
@@ -53,9 +52,11 @@ def generate(
                 opinions=rng.uniform(-1, 1, (1, agents)),
                 edges=common if shared_graph else random_edges(agents, degree, rng),
                 split="train" if run < runs else "test",
+                kinds=kind,
             )
             for run in range(runs + test_runs)
-        )
+        ),
+        kinds=kinds,
     )
     if noise:
         paths = [path[0] for path in sample_rollouts(params, starts, noise, 1, seed, steps)]
@@ -69,37 +70,10 @@ def generate(
     )
 
 
-def replicate(
-    params: Model, data: Dataset, seed: int, shock: float, measurement: float = 0.0
-) -> Dataset:
-    """The same study over again, were the model true: the same starts, graphs and gaps.
-
-    Nothing is clipped, since the estimators assume no clipping.
-    """
-    rng = np.random.default_rng(seed)
-    with jax.enable_x64():
-        stacks = [
-            _replica(params, panel, rng.normal(0, shock, panel.opinions.shape))
-            for panel in pack(data)
-        ]
-    runs = []
-    for run, path in zip(data.runs, unpack(data, stacks), strict=True):
-        path = rng.normal(path[: len(run.steps)], measurement)
-        runs.append(replace(run, opinions=np.where(np.isnan(run.opinions), np.nan, path)))
-    return data.with_runs(runs)
-
-
-@jax.jit
-def _replica(params: Model, panel: Panel, shocks: Array) -> Float[Array, "run step agent"]:
-    def path(run: Panel, shocks: Array) -> Array:
-        def move(z: Array, t: Array) -> tuple[Array, Array]:
-            moved = params.step(z, run.initial, run.graph(t).among(run.known[t])) + shocks[t]
-            z = jnp.where(run.counted(t), moved, run.opinions[t + 1])
-            return z, z
-
-        return jnp.vstack([run.opinions[0], run.scan(move, run.opinions[0])[1]])
-
-    return panel.map(path, 1, shocks)
+def kinds_for(params: Model, agents: int) -> tuple[tuple[str, ...], np.ndarray | None]:
+    """The names of a mixed model's kinds, and agents of each kind in turn."""
+    count = len(params.b) if isinstance(params, MixedProfile) else 0  # type: ignore[arg-type]
+    return tuple(map(str, range(count))), np.arange(agents) % count if count else None
 
 
 def random_edges(agents: int, degree: float, rng: np.random.Generator) -> Edges:

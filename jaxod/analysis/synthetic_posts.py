@@ -1,14 +1,17 @@
 """Posts and their feeds from known parameters, for checking what a method can recover."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from jaxod.analysis.synthetic import random_edges
+from jaxod.analysis.synthetic import kinds_for, random_edges
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.data.run import Edges, Run
-from jaxod.fitting.posts import simulate_posts
 from jaxod.models.model import Model
+from jaxod.models.turns import simulate_posts
 
 
 def generate_posts(
@@ -40,6 +43,7 @@ def generate_posts(
     if runs < 1 or agents < 2 or steps < 1 or window < 1 or feed < 0:
         raise InputError("Generating needs at least one run, two agents, one step and a window.")
     rng, names = np.random.default_rng([seed, 2]), np.arange(agents).astype(str)
+    kinds, kind = kinds_for(params, agents)
 
     def draw(run: int) -> Run:
         edges, opinions = random_edges(agents, degree, rng), np.full((steps + 1, agents), np.nan)
@@ -57,9 +61,10 @@ def generate_posts(
             }
         )
         split = "train" if run < runs else "test"
-        return Run(str(run), names, range(steps + 1), opinions, edges, split, posts=posts)  # type: ignore[arg-type]
+        fields: Any = str(run), names, range(steps + 1), opinions, edges, split
+        return replace(Run(*fields), kinds=kind, posts=posts)
 
-    blank = Dataset(tuple(map(draw, range(runs + test_runs))), meta={"window": window})
+    blank = Dataset(tuple(map(draw, range(runs + test_runs))), kinds=kinds, meta={"window": window})
     return simulate_posts(params, blank, noise, seed, clip=True)
 
 

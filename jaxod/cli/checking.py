@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 def require_checkable(models: Sequence[str], method: str) -> None:
     """Refuse, before any work, what the paper's stack does not fit."""
-    from jaxod.models.extras import EXTRAS
+    from jaxod.estimators.catalogue import EXTRAS
 
     if method != "one-step" or EXTRAS.keys() & set(models):
         raise InputError("--check applies only to the one-step fit of the eight standard models.")
@@ -31,6 +31,7 @@ def run_checks(comparison: Comparison, seed: int) -> list[Row]:
 
     from jaxod.reference import check
 
+    require_checkable([], comparison.fits[0].method)
     console = Console(stderr=True)
     jobs = [(group.data.train, fit) for group in comparison.groups for fit in group.fits]
     progress = track(jobs, "Checking", console=console, disable=not console.is_terminal)

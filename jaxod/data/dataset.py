@@ -1,7 +1,7 @@
 """A set of runs: what every fit takes.
 
-This package does not import `jaxod.files`. The three methods that read or write tables are
-conveniences, which look their function up by name when they are called.
+This package imports no other of jaxod's. The methods that read or write tables, or make a batch,
+are conveniences, which look their function up by name when they are called.
 """
 
 from __future__ import annotations
@@ -104,6 +104,13 @@ class Dataset:
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write a dataset folder, which `jaxod.load` reads back with no options."""
         return resolve_name("jaxod.files.tabulation:save")(self, folder)
+
+    def batch(self) -> Any:
+        """The runs as a `Batch`, for `solve`, `loss` and `rollout` under JAX's transformations.
+
+        Held-out runs have the weight zero, unless there are no others.
+        """
+        return resolve_name("jaxod.estimators.protocols:batch_of")(self)
 
     def to_units(self, value: Any) -> Any:
         """A point of [−1, 1] such as b, or an array of them, in the user's units.

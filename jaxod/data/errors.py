@@ -6,7 +6,9 @@ import traceback
 import warnings
 from collections.abc import Iterable
 from itertools import islice, takewhile
+from numbers import Real
 from pathlib import Path
+from typing import Any
 
 
 class InputError(ValueError):
@@ -36,3 +38,10 @@ def some(values: Iterable[object], limit: int = 5) -> str:
     """The first few values, quoted."""
     first = [quote(value) for value in islice(values, limit + 1)]
     return ", ".join(first[:limit]) + (", …" if len(first) > limit else "")
+
+
+def whole(name: str, value: Any, least: int, most: int) -> int:
+    """A count as an integer, such as 100 for 1e2."""
+    if not (isinstance(value, Real) and least <= float(value) <= most and value % 1 == 0):
+        raise InputError(f"--{name} is {value}; give a whole number from {least} to {most:,}.")
+    return int(float(value))

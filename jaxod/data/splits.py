@@ -126,7 +126,7 @@ def _between(run: Run, first: int, end: int) -> Run:
         # Posts before the first step stay, at negative times: later ones read and follow them.
         posts = posts.assign(time=posts["time"] - first)
         if end < len(run.steps):
-            posts = posts[posts["time"] <= end - 1 - first]
+            posts = posts[posts["time"] < end - 1 - first]
     return replace(
         run, steps=run.steps[first:end], opinions=run.opinions[first:end], edges=edges, posts=posts
     )

@@ -15,7 +15,7 @@ from jaxod.data.errors import InputError
 from jaxod.models.constraints import Interval, Simplex
 from jaxod.models.graph import Graph
 from jaxod.models.model import Model
-from jaxod.models.profile import GAMMA_LIMIT, LAMBDAS
+from jaxod.models.profile import GAMMA_LIMIT, LAMBDAS, Profile, affinity
 
 ROWS = 64
 """Rows of W taken at once, so that many sampled rollouts do not each hold a dense matrix."""
@@ -42,7 +42,7 @@ class FullProfile(Model):
 
     constraints = (
         Simplex("lambda_avg", "lambda_0", "lambda_b"),
-        Interval("W", 0, 1),
+        Simplex("W"),
         Interval("b", -1, 1),
         Interval("gamma", 0, GAMMA_LIMIT),
     )
@@ -72,8 +72,8 @@ class FullProfile(Model):
             return _pull(weights * graph.present[:agents], z[:agents] - own, self.gamma)
 
         pulls = jax.lax.map(pull, (jnp.asarray(self.W), z[:agents]), batch_size=min(ROWS, agents))
-        average = z + jnp.pad(pulls, (0, len(z) - agents))
-        return self.lambda_avg * average + self.lambda_0 * z0 + self.lambda_b * self.b
+        shared = Profile(0.0, self.lambda_avg, self.lambda_0, self.lambda_b, self.b)
+        return shared.blend(z, z + jnp.pad(pulls, (0, len(z) - agents)), z0)
 
     def summary(self, kinds: Sequence[str] = ()) -> dict[str, float]:
         """The six numbers that `Profile` has. W is not among them."""
@@ -84,11 +84,7 @@ def _pull(
     weights: Float[Array, " agent"], gaps: Float[Array, " agent"], gamma: Float[ArrayLike, ""]
 ) -> Float[Array, ""]:
     """The mean gap under one row of H; zero for an agent who hears nobody, not even itself."""
-    exponent = -jnp.abs(gaps) * gamma
-    # Scaling the largest term to one leaves H as it is, and keeps the sum from underflowing.
-    largest = jnp.max(jnp.log(jax.lax.stop_gradient(weights)) + jax.lax.stop_gradient(exponent))
-    exponent -= jnp.where(jnp.isfinite(largest), largest, 0)
-    # Where a weight is zero its factor is unbounded, and zero times infinity is NaN.
-    kernel = weights * jnp.exp(jnp.minimum(exponent, 0.8 * np.log(jnp.finfo(exponent.dtype).max)))
-    mass = kernel.sum()
-    return kernel @ gaps / jnp.where(mass > 0, mass, 1)
+    largest = jnp.max(jnp.log(jax.lax.stop_gradient(weights)) - jnp.abs(gaps) * gamma)
+    heard = weights * affinity(gaps, gamma, jnp.where(jnp.isfinite(largest), -largest, 0))
+    mass = heard.sum()
+    return heard @ gaps / jnp.where(mass > 0, mass, 1)

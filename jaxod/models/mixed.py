@@ -11,9 +11,8 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.models.constraints import Interval, Simplex
 from jaxod.models.graph import Graph
-from jaxod.models.linearised import influence
 from jaxod.models.model import Model
-from jaxod.models.profile import GAMMA_LIMIT, LAMBDAS, neighbour_pull
+from jaxod.models.profile import GAMMA_LIMIT, LAMBDAS, Profile
 
 
 def _vector(values: ArrayLike | list[float]) -> ArrayLike:
@@ -40,31 +39,35 @@ class MixedProfile(Model):
     constraints = (Simplex(*LAMBDAS), Interval("b", -1, 1), Interval("gamma", 0, GAMMA_LIMIT))
 
     @classmethod
-    def even(cls, data: Dataset) -> MixedProfile:
-        """Equal weights for each of the dataset's kinds, as the start of a fit."""
-        if not data.kinds:
+    def even(cls, data: Dataset | int) -> MixedProfile:
+        """Equal weights for each of a dataset's kinds, or of so many, as the start of a fit."""
+        quarter = np.full(len(data.kinds) if isinstance(data, Dataset) else data, 0.25)
+        start = cls(quarter, quarter, quarter, quarter, b=0 * quarter)
+        start.require_kinds(len(quarter))
+        return start
+
+    def require_kinds(self, kinds: int) -> None:
+        if not kinds:
             raise InputError(
                 "The model 'mixed' needs each agent's kind. Put an agents.csv, with the columns "
-                "agent and kind, in the dataset's folder."
+                "agent and kind, in the dataset's folder, or give `kinds` with the arrays."
             )
-        quarter = np.full(len(data.kinds), 0.25)
-        return cls(quarter, quarter, quarter, quarter, b=np.zeros(len(data.kinds)))
+        if (entries := min(np.size(getattr(self, name)) for name in (*LAMBDAS, "b"))) < kinds:
+            raise InputError(
+                f"The data have {kinds} kinds of agent, and the model has entries for {entries}. "
+                "Give each parameter an entry for every kind."
+            )
 
     def step(
         self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph
     ) -> Float[Array, " agent"]:
-        own, neighbours, initial, bias, b = self._by_agent(graph)
-        heard = z + neighbour_pull(z, graph, self.gamma)
-        return own * z + neighbours * heard + initial * z0 + bias * b
+        return self._by_agent(graph).step(z, z0, graph)
 
     def linearise(
         self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph
     ) -> tuple[Array, Array, Array]:
-        own, neighbours, initial, bias, b = self._by_agent(graph)
-        slopes = influence(z, graph, own, neighbours, self.gamma)
-        return slopes @ z + initial * z0 + bias * b, slopes, initial
+        return self._by_agent(graph).linearise(z, z0, graph)
 
-    def _by_agent(self, graph: Graph) -> Float[Array, "5 agent"]:
+    def _by_agent(self, graph: Graph) -> Profile:
         by_kind = jnp.array([getattr(self, name) for name in (*LAMBDAS, "b")])
-        # A kind that has no parameters gives NaN, and never those of another kind.
-        return jnp.take(by_kind, graph.kind, axis=1, mode="fill")
+        return Profile(*by_kind[:, graph.kind], gamma=self.gamma)  # type: ignore[misc]

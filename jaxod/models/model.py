@@ -44,6 +44,9 @@ class Model(eqx.Module):
         by_z, by_z0 = jax.jacrev(self.step, (0, 1))(z, z0, graph)
         return self.step(z, z0, graph), by_z, by_z0
 
+    def require_kinds(self, kinds: int) -> None:
+        """Refuse data with this many kinds of agent, or none, if the model cannot run on them."""
+
     def summary(self, kinds: Sequence[str] = ()) -> dict[str, float]:
         """The parameters as named numbers. A vector gives `name[kind]`, or else `name[0]`."""
         numbers = {}

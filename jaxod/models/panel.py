@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from jaxod.models.graph import Graph
-
-WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
-"""Compiler options for passes that are mostly exponentials: use AVX-512 where a CPU has it."""
+from jaxod.mapping import Divisible, each
+from jaxod.models.graph import WIDTH, Graph
 
 
-class Panel(eqx.Module):
+def is_traced(*arrays: Any) -> bool:
+    """Whether any value is hidden by the caller's `jit`, `vmap` or `grad`."""
+    return any(isinstance(array, jax.core.Tracer) for array in arrays)
+
+
+def namespace(*arrays: Any) -> Any:
+    """NumPy for NumPy arrays, since it starts at once; otherwise `jax.numpy`."""
+    return jnp if any(isinstance(array, jax.Array) for array in arrays) else np
+
+
+class Panel(Divisible):
     """One run, padded with agents and steps that are never known; or a stack of such runs.
 
     Missing opinions are stored as zero, and marked in `known`. The `period` axis has one entry
-    for a graph that never changes, and otherwise one for each step.
+    for a graph that never changes, and otherwise one for each step. `position` is the run's place
+    in its batch.
     """
 
     opinions: Float[Array, "*run step agent"]
@@ -34,10 +44,34 @@ class Panel(eqx.Module):
     target: Int[Array, "*run period row"]
     position: Int[Array, "*run"]
 
+    @classmethod
+    def of(cls, opinions: Any, kind: Any, graphs: tuple, position: Any) -> Panel:
+        """A stack, from `[run, step, agent]` opinions that are NaN where missing."""
+        xp = namespace(opinions)
+        known = ~xp.isnan(opinions)
+        opinions = xp.where(known, opinions, 0)
+        initial = xp.take_along_axis(opinions, known.argmax(axis=1)[:, None], axis=1)[:, 0]
+        source, weight, target = graphs
+        present, position = known.any(axis=1), position.astype(np.int32)
+        return cls(
+            opinions, known, initial, initial, present, kind, source, weight, target, position
+        )
+
     @property
     def moves(self) -> int:
         """How many steps have a next one."""
         return self.opinions.shape[-2] - 1
+
+    def cut(self, runs: int, steps: int, agents: int) -> Panel:
+        """A stack, with no more than so many runs, steps and agents."""
+        panel = jax.tree.map(lambda array: array[:runs], self)
+        parts = {
+            name: vars(panel)[name][:, :agents] for name in ("initial", "start", "present", "kind")
+        }
+        parts |= {
+            name: vars(panel)[name][:, : max(steps, 2), :agents] for name in ("opinions", "known")
+        }
+        return replace(panel, **parts)
 
     def scan(self, move: Callable[[Any, Array], Any], state: Any, steps: int | None = None) -> Any:
         """`lax.scan` of `move(state, t)` over the run's moves, or over `steps` of them."""
@@ -52,39 +86,57 @@ class Panel(eqx.Module):
         (state, _), outputs = jax.lax.scan(counting, (state, jnp.uint32(0)), length=length)
         return state, outputs
 
-    def graph(self, t: Int[ArrayLike, ""]) -> Graph:
-        """The graph of the move out of step `t`. The last one holds for all later moves."""
+    def graph(self, t: Int[ArrayLike, ""], among: Bool[Array, " agent"] | None = None) -> Graph:
+        """The graph of the move out of step `t`, in which all are heard, or only those `among`.
+
+        The last graph holds for all later moves.
+        """
         periods = len(self.target)
         at = jnp.minimum(t, periods - 1) if periods > 1 else 0
-        return Graph(self.source[at], self.weight[at], self.target[at], self.kind, self.present)
+        graph = Graph(self.source[at], self.weight[at], self.target[at], self.kind, self.present)
+        return graph.among(self.present if among is None else among)
 
     def counted(self, t: Int[ArrayLike, ""]) -> Bool[Array, " agent"]:
         """The agents with an opinion at both ends of the move out of step `t`."""
         return self.known[t] & self.known[t + 1]
 
     def map(self, function: Callable[..., Any], copies: int = 1, *more: Array) -> Any:
-        """Apply `function` to each run of a stack, to as many at once as suits the device.
+        """Apply `function` to each run of a stack.
 
         `copies` is how many numbers the function holds for each edge. `more` are further
         arguments, with an entry for each run.
         """
-        room = 2**18 if jax.default_backend() == "cpu" else 2**24
-        runs, _, width, rows = self.source.shape
-        most = max(1, min(runs, room // (width * rows * copies)))
-        # A remainder would be compiled a second time.
-        together = next(size for size in range(most, 0, -1) if runs % size == 0)
-        batch = together if together > 1 else None
-        return jax.lax.map(lambda each: function(*each), (self, *more), batch_size=batch)
+        size = WIDTH * self.target.shape[-1] * copies
+        return each(lambda parts: function(*parts), (self, *more), size)
 
 
-Panels = tuple[Panel, ...]
-"""A dataset's runs, in one stack for each class of size."""
+def lay_out(
+    edges: tuple[Any, Any, Any], graph: Any, graphs: int, agents: int, room: Callable[[int], int]
+) -> tuple[Any, Any, Any]:
+    """Edge lists as `Graph` stores them: `source`, `weight` and `target`, for each of some graphs.
 
+    Self-loops are left out, and an unused slot is a self-loop of weight zero.
 
-def per_run(function: Callable[[Panel], Any], panels: Panels, copies: int = 1) -> Any:
-    """The results of `function` on every run, in the dataset's order and then on the padding."""
-    results = [panel.map(function, copies) for panel in panels]
-    if len(panels) == 1:
-        return results[0]
-    order = jnp.argsort(jnp.concatenate([panel.position for panel in panels]))
-    return jax.tree.map(lambda *parts: jnp.concatenate(parts)[order], *results)
+    Args:
+        edges: the sources, targets and weights of all the graphs. `graph` says whose each is.
+        room: how many rows to make, given how many are needed.
+    """
+    source, target, weight = edges
+    xp = namespace(source, target)
+    listener = xp.where(source == target, graphs * agents, graph * agents + target)
+    order = xp.argsort(listener, stable=True)
+    first_edge = xp.searchsorted(listener[order], xp.arange(graphs * agents + 1))
+    first_row = xp.cumsum(-(-xp.diff(first_edge, prepend=0) // WIDTH))
+    ends = first_row[::agents]
+    bound = min(len(source), (len(source) + (WIDTH - 1) * agents) // WIDTH)
+    row = ends[:-1, None] + xp.arange(room(max(bound if xp is jnp else np.diff(ends).max(), 1)))
+    real = row < ends[1:, None]
+    owner = xp.where(real, xp.searchsorted(first_row, row, side="right") - 1, 0)
+    place = (first_edge[owner] + WIDTH * (row - first_row[owner]))[:, None] + xp.arange(WIDTH)[
+        :, None
+    ]
+    used = (place < first_edge[owner + 1][:, None]) & real[:, None]
+    target = (owner % agents).astype(np.int32)
+    place = xp.append(order, len(order))[xp.where(used, place, len(order))]
+    source = xp.where(used, xp.append(source, np.int32(0))[place], target[:, None])
+    return source.astype(np.int32), namespace(weight, place).append(weight, 0)[place], target

@@ -6,6 +6,7 @@ H_ij ∝ A_ij·exp(−γ·|z_i − z_j|)
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from jaxod.models.constraints import Interval, Simplex
@@ -31,19 +32,33 @@ TERMS: dict[str, tuple[str, ...]] = {
 """The parameters that each named model leaves free. The others are zero."""
 
 
-def neighbour_pull(
+def affinity(
+    gaps: Float[Array, "..."], gamma: Float[ArrayLike, "..."], lift: ArrayLike | None = None
+) -> Float[Array, "..."]:
+    """The kernel exp(−γ·|gap|).
+
+    It can underflow in float32. A `lift` is added to the exponent; one that is the same for all
+    whom an agent hears leaves H as it is.
+    """
+    exponent = -jnp.abs(gaps) * gamma
+    if lift is not None:
+        # Where a weight is zero its factor is unbounded, and zero times infinity is NaN.
+        ceiling = 0.8 * float(np.log(jnp.finfo(exponent.dtype).max))
+        exponent = jnp.minimum(exponent + jax.lax.stop_gradient(lift), ceiling)
+    return jnp.exp(exponent)
+
+
+def kernel(
     z: Float[Array, " agent"], graph: Graph, gamma: Float[ArrayLike, "*gamma"]
-) -> Float[Array, "agent *gamma"]:
-    """H(A, z, γ)·z − z: how far each agent is from those it hears, for one γ or a vector."""
-    gaps = graph.gaps(z)
-    distance = jnp.abs(gaps)
-    if distance.dtype != jnp.float64:
-        # exp(−200) underflows in float32. Measuring from the nearest neighbour leaves H as it is.
-        nearest = jax.lax.stop_gradient(graph.least(distance))[graph.target]
-        distance = jnp.where(graph.weight > 0, distance - nearest, 0)
-    axes = range(2, 2 + jnp.ndim(gamma))
-    affinity = jnp.exp(-jnp.expand_dims(distance, axes) * gamma)
-    return graph.average(jnp.expand_dims(gaps, axes), affinity)
+) -> tuple[Float[Array, "width row ..."], Float[Array, "width row *gamma"]]:
+    """The gap on each edge and its affinity, for one γ or a vector."""
+    gaps, lift = graph.gaps(z), None
+    if gaps.dtype != jnp.float64:
+        nearest = graph.least(jnp.abs(jax.lax.stop_gradient(gaps)))
+        nearest = jnp.where(nearest < jnp.inf, nearest, 0)[graph.target]
+        lift = jnp.expand_dims(nearest, range(1, 1 + jnp.ndim(gamma))) * gamma
+    gaps = jnp.expand_dims(gaps, range(2, 2 + jnp.ndim(gamma)))
+    return gaps, affinity(gaps, gamma, lift)
 
 
 class Profile(Model):
@@ -66,13 +81,31 @@ class Profile(Model):
 
     constraints = (Simplex(*LAMBDAS), Interval("b", -1, 1), Interval("gamma", 0, GAMMA_LIMIT))
 
+    def blend(self, z: Array, heard: Array, z0: Array) -> Array:
+        """The next opinions, given the mean opinion that each agent hears."""
+        own, neighbours = self.lambda_self * z, self.lambda_neigh * heard
+        return own + neighbours + self.lambda_0 * z0 + self.lambda_b * self.b
+
     def step(
         self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph
     ) -> Float[Array, " agent"]:
-        neighbours = z + neighbour_pull(z, graph, self.gamma)
-        return (
-            self.lambda_self * z
-            + self.lambda_neigh * neighbours
-            + self.lambda_0 * z0
-            + self.lambda_b * self.b
-        )
+        return self.blend(z, z + graph.average(*kernel(z, graph, self.gamma)), z0)
+
+    def linearise(
+        self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph
+    ) -> tuple[Array, Array, Array]:
+        """The slopes with H held still.
+
+        H's own slope jumps wherever two opinions cross, and would tear the likelihood there.
+        """
+        if type(self).step is not Profile.step:  # a subclass with a rule of its own
+            return super().linearise(z, z0, graph)
+        own, gaps, lift = jnp.eye(len(z)), z - z[:, None], None
+        ties = jnp.zeros_like(own).at[graph.target, graph.source].add(graph.weight)
+        ties += own * (ties.sum(axis=1) == 0)
+        if gaps.dtype != jnp.float64:
+            lift = self.gamma * abs(gaps).min(1, keepdims=True, where=ties > 0, initial=jnp.inf)
+        heard = ties * affinity(gaps, self.gamma, lift)
+        heard /= heard.sum(axis=1, keepdims=True)
+        by_z = own * self.lambda_self + heard * jnp.reshape(self.lambda_neigh, (-1, 1))
+        return self.blend(z, heard @ z, z0), by_z, jnp.broadcast_to(self.lambda_0, z.shape)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxod.data.errors import InputError
-from jaxod.models import extras, full  # noqa: F401  (they define classes that a file may name)
+from jaxod.models import confidence, full, mixed  # noqa: F401  (a file may name their classes)
 from jaxod.models.model import Model
 
 

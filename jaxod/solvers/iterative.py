@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
-from jaxod.solvers.blocks import Point, Problem
-from jaxod.solvers.blocks_flat import Flat
-from jaxod.solvers.solution import Solution
+from jaxod.solvers.blocks.flat import Flat
+from jaxod.solvers.blocks.problem import BlockProblem, Point
+from jaxod.solvers.solution import Solution, attainable, tiny
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "JAXopt is no longer maintained")
@@ -53,7 +53,7 @@ def solve_projected(gram: Float[Array, "corner corner"], free: Bool[Array, " cor
         lambda weights: jaxopt.projection.projection_simplex(jnp.where(free, weights, -2)),
         free / free.sum(),
         stepsize=1.0,
-        tolerance=1e-12,
+        tolerance=attainable(1e-12, gram, 2),
     )
     return _certified(gram, free, solution.point)
 
@@ -62,7 +62,10 @@ def solve_qp(gram: Float[Array, "corner corner"], free: Bool[Array, " corner"]) 
     """Minimise wᵀGw over the simplex by OSQP."""
     zeros = jnp.zeros(len(gram))
     solver = jaxopt.BoxOSQP(
-        tol=1e-12, eq_qp_solve="lu", check_primal_dual_infeasability=False, implicit_diff=False
+        tol=attainable(1e-12, gram),
+        eq_qp_solve="lu",
+        check_primal_dual_infeasability=False,
+        implicit_diff=False,
     )
     result = solver.run(
         params_obj=(_unit(gram, free), zeros),
@@ -73,7 +76,7 @@ def solve_qp(gram: Float[Array, "corner corner"], free: Bool[Array, " corner"]) 
     return _certified(gram, free, weights / weights.sum())
 
 
-def descend_projected(problem: Problem, start: Point) -> Solution:
+def descend_projected(problem: BlockProblem, start: Point) -> Solution:
     """A local optimum of a block problem, by projected gradient."""
     flat = Flat(problem, start)
 
@@ -84,20 +87,20 @@ def descend_projected(problem: Problem, start: Point) -> Solution:
             flat.objective, flat.project, vector, tolerance=0, iterations=BURST
         ).point
         found = flat.certified(vector)
-        keep = partial(jnp.where, found.value <= best.value * (1 + 1e-12))
+        keep = partial(jnp.where, found.value <= best.value * (1 + attainable(1e-12, vector)))
         return vector, jax.tree.map(keep, found, best), count + 1
 
     first = flat.origin, flat.certified(flat.origin), 0
     return jax.lax.while_loop(lambda s: ~s[1].converged & (s[2] < BURSTS), restart, first)[1]
 
 
-def descend_qp(problem: Problem, start: Point) -> Solution:
+def descend_qp(problem: BlockProblem, start: Point) -> Solution:
     """The optimum of a block problem whose residuals are linear, by OSQP."""
     flat = Flat(problem, start)
     quadratic, zeros = flat.quadratic(start), jnp.zeros_like(flat.origin)
     matrix, lower, upper = flat.constraints()
     solver = jaxopt.BoxOSQP(
-        tol=1e-10,
+        tol=attainable(1e-10, zeros),
         maxiter=20_000,
         eq_qp_solve="lu",
         check_primal_dual_infeasability=False,
@@ -114,11 +117,13 @@ def descend_qp(problem: Problem, start: Point) -> Solution:
 def _unit(gram: Array, free: Array) -> Array:
     """G on the free corners, scaled so that no eigenvalue is above one."""
     gram = gram * jnp.outer(free, free)
-    return gram / (jnp.trace(gram) + 1e-100)
+    return gram / (jnp.trace(gram) + tiny(gram))
 
 
 def _certified(gram: Array, free: Array, weights: Array) -> Solution:
     """Convexity bounds the distance to the optimum by the steepest slope towards any corner."""
     slopes = _unit(gram, free) @ weights
     gap = 2 * (weights @ slopes - jnp.min(jnp.where(free, slopes, jnp.inf)))
-    return Solution(weights, jnp.maximum(weights @ gram @ weights, 0), gap <= GAP)
+    return Solution(
+        weights, jnp.maximum(weights @ gram @ weights, 0), gap <= attainable(GAP, gram, 100)
+    )

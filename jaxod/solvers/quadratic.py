@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jaxtyping import Array, ArrayLike, Float, Int
 
-TOUCHING = 1e-14
-"""A coordinate this near a bound is on it."""
+from jaxod.solvers.solution import attainable
 
 
 class Region(eqx.Module):
@@ -22,8 +21,8 @@ class Region(eqx.Module):
     that leave different coordinates free share their compiled code.
     """
 
-    low: Float[np.ndarray, "*problem coordinate"]
-    high: Float[np.ndarray, "*problem coordinate"]
+    low: Float[Any, "*problem coordinate"]
+    high: Float[Any, "*problem coordinate"]
     simplices: tuple[tuple[int, ...], ...] = eqx.field(static=True, default=())
 
     @property
@@ -34,20 +33,28 @@ class Region(eqx.Module):
             row[list(members)] = 1
         return sums
 
-    def take(self, problems: int | np.ndarray) -> Region:
-        """The regions of some problems of a batch."""
-        return replace(self, low=self.low[problems], high=self.high[problems])
+    def take(self, problem: ArrayLike) -> Region:
+        """The region of one problem among several."""
+        return replace(self, low=self.low[problem], high=self.high[problem])
+
+    @property
+    def nested(self) -> Array:
+        """Among several problems, whether the region of each column lies within that of a row."""
+        return ((self.high[:, None] >= self.high) & (self.low[:, None] <= self.low)).all(axis=-1)
 
     def project(self, point: Float[ArrayLike, " coordinate"]) -> Float[Array, " coordinate"]:
         """The nearest point of the region."""
+        import optax  # it is slow to import
+
         nearest = optax.projections.projection_box(jnp.asarray(point), self.low, self.high)
+        touching = attainable(1e-14, nearest, 2)
         allowed = jnp.where(self.high > 0, point, -1e30)
         for size in sorted({len(members) for members in self.simplices}):
             alike = np.array([members for members in self.simplices if len(members) == size])
             weights = jax.vmap(optax.projections.projection_simplex)(allowed[alike])
             nearest = nearest.at[alike].set(weights)
-        nearest = jnp.where(nearest - self.low < TOUCHING, self.low, nearest)
-        return jnp.where(self.high - nearest < TOUCHING, self.high, nearest)
+        nearest = jnp.where(nearest - self.low < touching, self.low, nearest)
+        return jnp.where(self.high - nearest < touching, self.high, nearest)
 
     def face(self, point: Float[Array, " coordinate"]) -> Int[Array, " coordinate"]:
         """−1 for a coordinate on its lower bound, 1 on its upper, and 0 between them."""
@@ -68,7 +75,7 @@ def solve_quadratic(
     size, sums = len(origin), region.sums
     unit = jnp.max(jnp.diag(curvature)) + 1e-9
     gradient, curvature = gradient / unit, curvature / unit
-    curvature += jnp.diag(1e-11 * jnp.diag(curvature) + 1e-15)
+    curvature += jnp.diag(attainable(1e-11, unit) * (jnp.diag(curvature) + 1e-4))
     # B ≤ size·diag(B), so this step descends. A projection needs one length for a whole simplex.
     together = sums.T @ sums + np.eye(size) > 0
     length = 1 / (size * jnp.max(together * jnp.diag(curvature), axis=1))

@@ -12,13 +12,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jaxod.solvers.solution import Solution
-
-ROUNDING = 1e-13
-"""Relative differences below this are the rounding of a Gram matrix in float64."""
+from jaxod.solvers.solution import Solution, attainable, tiny
 
 SimplexSolver = Callable[[Float[Array, "corner corner"], Bool[Array, " corner"]], Solution]
 """Takes G and the corners that may have weight."""
+
+
+def rounding(gram: Array) -> float:
+    """Relative differences below this are the rounding of a Gram matrix."""
+    return attainable(1e-13, gram, 2)
 
 
 @jax.jit
@@ -31,7 +33,7 @@ def solve_faces(gram: Float[Array, "corner corner"], free: Bool[Array, " corner"
     values = terms.sum(axis=(0, 1))
     allowed = jnp.all((weights >= 0) & (free[:, None] | ~faces), axis=0)
     values = jnp.where(allowed, values, jnp.inf)
-    tied = allowed & (values - ROUNDING * jnp.abs(terms).sum(axis=(0, 1)) <= values.min())
+    tied = allowed & (values - rounding(gram) * jnp.abs(terms).sum(axis=(0, 1)) <= values.min())
     best = jnp.argmin(jnp.where(tied, faces.sum(axis=0), corners + 1))
     return Solution(weights[:, best], jnp.maximum(values[best], 0), jnp.isfinite(values[best]))
 
@@ -41,13 +43,15 @@ def _face_optima(
 ) -> Float[Array, "corner face"]:
     """w ∝ G⁻¹·1 on each face; NaN on a degenerate one, whose optimum a smaller face also has."""
     # Adding a constant to G adds it to wᵀGw, and makes a perfect fit no longer singular.
-    gram = gram + jnp.min(jnp.diag(gram)) + ROUNDING * jnp.trace(gram) + 1e-100
+    gram = gram + jnp.min(jnp.diag(gram)) + rounding(gram) * jnp.trace(gram) + tiny(gram)
     system = jnp.column_stack([gram, jnp.ones(len(gram))])[..., None]
     # Gauss-Jordan elimination, in which each corner doubles the faces: without it, and with it.
     for corner in range(len(gram)):
         column, system = system[:, :1], system[:, 1:]
         pivot = column[corner]
-        row = system[corner] / jnp.where(pivot > ROUNDING * gram[corner, corner], pivot, jnp.nan)
+        row = system[corner] / jnp.where(
+            pivot > rounding(gram) * gram[corner, corner], pivot, jnp.nan
+        )
         is_corner = (np.arange(len(gram)) == corner)[:, None, None]
         system = jnp.concatenate([system, jnp.where(is_corner, row, system - column * row)], -1)
     solutions = jnp.where(faces, system[:, 0], 0)

@@ -1,7 +1,8 @@
 """What every solver returns."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
 
@@ -11,3 +12,14 @@ class Solution(NamedTuple):
     point: PyTree
     value: Float[Array, "..."]
     converged: Bool[Array, "..."]
+    curvature: PyTree = None
+
+
+def attainable(tolerance: float, like: Any, roundings: float = 8) -> float:
+    """A relative tolerance, widened where the precision of `like` cannot meet it."""
+    return max(tolerance, roundings * float(jnp.finfo(like.dtype).eps))
+
+
+def tiny(like: Any) -> float:
+    """A number that is nothing beside any other, and whose square is still above zero."""
+    return float(jnp.finfo(like.dtype).tiny) ** (1 / 3)

@@ -6,18 +6,8 @@ from scipy.stats import ttest_rel
 
 import jaxod
 from jaxod import Profile
-from jaxod.fitting.adjacency import resample_adjacency
 
 TRUTH = Profile(0.5, 0.25, 0.1, 0.15, 0.4, 2.0)
-
-
-def test_a_resample_equals_a_fit_to_the_repeated_runs(ragged):
-    data, counts = ragged(3), np.array([[2, 0, 1], [1, 1, 1]])
-    found = resample_adjacency([data.with_runs([run]) for run in data.runs], counts)["fj+homo+bias"]
-    for i, row in enumerate(counts):
-        direct = jaxod.fit(data.with_runs(np.repeat(data.runs, row))).values
-        # A resample interpolates in γ, where a fit reads the data again.
-        assert {k: getattr(found, k)[i] for k in direct} == pytest.approx(direct, abs=1e-4)
 
 
 @pytest.mark.parametrize("runs", [24, 1])

@@ -4,7 +4,6 @@ import pytest
 import jaxod
 from jaxod import aligned
 from jaxod.data.run import Edges, Run
-from jaxod.fitting.full import fit_full
 
 OPINIONS = {"a": [0.1, 0.2, 0.3], "b": [0.4, 0.5, 0.6], "c": [0.7, 0.8, 0.9], "d": [0, 0, 0]}
 
@@ -72,4 +71,4 @@ def test_unknown_agents_are_refused():
 def test_a_job_too_large_is_refused(agents, steps, limit):
     graph = np.ones((agents, agents)) if agents < 2000 else np.eye(agents, k=1)
     with pytest.raises(jaxod.InputError, match=f"limited to {limit}"):
-        fit_full(jaxod.Dataset.from_arrays(np.zeros((steps, agents)), graph), ["dg"])
+        jaxod.fit(jaxod.Dataset.from_arrays(np.zeros((steps, agents)), graph), "dg", weights="full")

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import jaxod
-from jaxod.fitting.gradient import fit_by_gradient
 
 
 def hegselmann_krause(radius, ties, start, steps):
@@ -29,7 +28,7 @@ def test_no_softness_is_the_original_rule_whatever_the_units_of_the_weights():
 
 @pytest.mark.parametrize("radius", [0.1, 0.3, 0.6, 1.2])
 def test_recovers_the_radius_of_a_hard_threshold(radius):
-    [fit] = fit_by_gradient(study(radius), ["bounded-confidence"], "one-step", 0)
+    fit = jaxod.fit(study(radius), "bounded-confidence")
     assert fit.params.radius == pytest.approx(radius, abs=0.02)
     assert fit.params.rate == pytest.approx(1, abs=0.02)
     assert (fit.model, fit.converged) == ("bounded-confidence", True)

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import jaxod
-from jaxod.fitting.gradient import fit_by_gradient
 from jaxod.models.packing import pack
 
 FIELDS = {
@@ -32,7 +31,7 @@ def network():
 
 
 def test_recovers_two_profiles_from_one_network(network):
-    [fit] = fit_by_gradient(network, ["mixed"], "one-step", 0)
+    fit = jaxod.fit(network, "mixed")
     for name in list(FIELDS)[:4]:
         assert getattr(fit.params, name) == pytest.approx(FIELDS[name], abs=0.02)
     assert fit.params.b[1] == pytest.approx(-0.8, abs=0.02)
@@ -40,7 +39,7 @@ def test_recovers_two_profiles_from_one_network(network):
 
 
 def test_the_filters_formula_is_the_step_and_its_slopes(network):
-    run = jax.tree.map(lambda array: array[0], pack(network)[0])
+    run = jax.tree.map(lambda array: array[0], pack(network).panels[0])
     state = run.start / 2, run.initial, run.graph(0)
     with jax.enable_x64():
         linear, curved = jaxod.MixedProfile(**FIELDS), jaxod.MixedProfile(**FIELDS, gamma=3.0)
@@ -54,4 +53,4 @@ def test_the_filters_formula_is_the_step_and_its_slopes(network):
 
 def test_needs_kinds(network):
     with pytest.raises(jaxod.InputError, match=r"agents\.csv"):
-        fit_by_gradient(replace(network, kinds=()), ["mixed"], "one-step", 0)
+        jaxod.fit(replace(network, kinds=()), "mixed")

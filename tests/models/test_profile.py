@@ -7,7 +7,8 @@ import pytest
 
 import jaxod
 from jaxod import Dataset, Profile
-from jaxod.models.packing import pack, padded
+from jaxod.mapping import padded
+from jaxod.models.packing import pack
 from jaxod.reference import list_moves
 
 # Agent 0 hears 1 and, three times as often, 2. Agent 1 hears 2. Agent 2 hears nobody.
@@ -63,7 +64,7 @@ def test_a_hub_and_a_large_run_do_not_pad_the_small_ones():
     star[0, 1:] = 1
     opinions = [rng.uniform(-1, 1, (3, 2000 if run == 7 else 3)) for run in range(200)]
     data = Dataset.from_arrays(opinions, [star if run == 7 else ASYMMETRIC for run in range(200)])
-    assert sum(panel.source.size for panel in pack(data)) < 50_000
+    assert sum(panel.source.size for panel in pack(data).panels) < 50_000
     paths = jaxod.rollout(Profile(lambda_neigh=1.0), data)
     assert paths[7][1, 0] == pytest.approx(opinions[7][0, 1:].mean())
     assert paths[8][1, 1] == pytest.approx(opinions[8][0, 2])

@@ -4,8 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxod.solvers.blocks import Point, Problem, Tiles, place
-from jaxod.solvers.blocks_flat import Flat
+from jaxod.solvers.blocks.flat import Flat
+from jaxod.solvers.blocks.problem import BlockProblem, Point, Tiles, place
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -22,7 +22,7 @@ def test_the_projection_agrees_with_cvxpy(upper):
     owner = np.array([[0, 0, 0, 1], [2, 2, 3, 3]])  # the last block is the dummy
     vectors = np.random.default_rng(0).normal(size=(4, 12)) * [[0.3], [1], [1], [10]]
     with jax.enable_x64():
-        problem = Problem(Tiles(jnp.asarray(owner), 4), None, jnp.array(upper, float), 1.0)
+        problem = BlockProblem(Tiles(jnp.asarray(owner), 4), None, jnp.array(upper, float), 1.0)
         flat = Flat(problem, Point(np.zeros((2, 4)), np.zeros(4)))
         projected = np.asarray(jax.jit(jax.vmap(flat.project))(vectors))
     for vector, ours in zip(vectors, projected, strict=True):

@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from jaxod.solvers.descent import newton_points
-from jaxod.solvers.quadratic import Region
+from jaxod.solvers.quadratic import Region, solve_quadratic
 
 LOW = np.array([0, 0, 0, 0, 0, -1, -np.inf])
 HIGH = np.array([np.inf] * 5 + [1, np.inf])
@@ -26,7 +25,7 @@ def test_no_worse_than_slsqp_on_random_quadratics(rank):
     origin = np.tile([1.0, 0, 0, 0.5, 0.5, 1, 0], (count, 1))
     region = Region(np.tile(LOW, (count, 1)), np.tile(HIGH, (count, 1)), SIMPLICES)
     with jax.enable_x64():
-        points = newton_points(region, origin, gradient, curvature)
+        points = np.asarray(jax.jit(jax.vmap(solve_quadratic))(region, origin, gradient, curvature))
 
     assert np.all((points >= LOW) & (points <= HIGH))
     assert points @ region.sums.T == pytest.approx(1, abs=1e-12)

@@ -30,7 +30,7 @@ def solved(solve, corners, free):
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_known_answers(solve, name):
     corners, free, distance = PROBLEMS[name]
-    weights, value, converged = solved(solve, corners, free)
+    weights, value, converged, _ = solved(solve, corners, free)
     assert converged
     assert value == pytest.approx(distance, abs=1e-8)
     assert weights.min() >= 0

@@ -1,0 +1,91 @@
+"""Running a recipe on datasets, and describing each optimum as a `Fit`."""
+
+from collections.abc import Iterator, Sequence
+from itertools import tee
+from typing import NamedTuple
+
+from jaxod.data.dataset import Dataset
+from jaxod.data.errors import InputError
+from jaxod.estimators.interface import Estimator, Optima
+from jaxod.estimators.methods import Recipe
+from jaxod.estimators.protocols import InSteps
+from jaxod.mapping import Devices
+from jaxod.models.batch import Batch
+from jaxod.models.packing import pack
+from jaxod.models.profile import GAMMA_LIMIT
+from jaxod.results.fit import Fit
+
+
+class Fitted(NamedTuple):
+    """The fits of one family to one dataset, by slot, and what it takes to make them again."""
+
+    fits: dict[int, Fit]
+    data: Dataset
+    batch: Batch
+    found: Optima
+    estimator: Estimator
+    protocol: InSteps
+    devices: Devices
+
+
+def fit_all(how: Recipe, datasets: Sequence[Dataset], devices: Devices) -> Iterator[list[Fitted]]:
+    """For each dataset, every family fitted to all of its runs. Few are packed at any time."""
+
+    def packed(data: Dataset) -> Batch:
+        moves = how.protocol.moves(data)
+        if moves is not data and not moves.transitions:
+            raise InputError(
+                "--method posts found no post with a score, a feed and an author who has opinions. "
+                "Score the posts with `jaxod-sim score`, and name the agents as the opinions do."
+            )
+        batch = pack(moves)
+        for estimator, _ in how.parts:
+            estimator.require(batch)
+        return batch
+
+    batches, *copies = tee(map(packed, datasets), 1 + len(how.parts))
+    streams = [part[0].run(copy, devices) for part, copy in zip(how.parts, copies, strict=True)]
+    for *optima, batch, data in zip(*streams, batches, datasets, strict=True):
+        families = []
+        for found, (estimator, specs) in zip(optima, how.parts, strict=True):
+            fits = {
+                slot: _fit(name, slot, how, estimator, found, batch, data)
+                for name, _, slot in specs
+            }
+            families.append(Fitted(fits, data, batch, found, estimator, how.protocol, devices))
+        yield families
+
+
+def _fit(
+    name: str,
+    slot: int,
+    how: Recipe,
+    estimator: Estimator,
+    found: Optima,
+    batch: Batch,
+    data: Dataset,
+) -> Fit:
+    fields = estimator.describe(slot, found, batch, data)
+    notes = list(fields.pop("notes", ()))
+    if not found.converged[slot]:
+        notes.append("The solver did not converge, so a better fit may exist.")
+    gamma = fields["params"].summary().get("gamma", 0)
+    if gamma >= GAMMA_LIMIT * (1 - 1e-6) and "gamma" not in fields["unidentified"]:
+        notes.append(
+            f"γ is at its upper limit of {GAMMA_LIMIT:g}: agents seem to hear only the neighbour "
+            "nearest in opinion, and the true γ may be larger."
+        )
+    return Fit(
+        name,
+        sse=float(found.sse[slot]),
+        n=round(float(found.n)),
+        weights=how.weights,
+        method=how.method,
+        converged=bool(found.converged[slot]),
+        noise={kind: float(found.noise[kind][slot]) for kind in sorted(found.noise, reverse=True)},
+        kinds=data.kinds,
+        scale=data.scale,
+        log=data.log,
+        notes=tuple(notes),
+        **fields,
+    )

@@ -1,0 +1,189 @@
+"""The public ways in: one fit, every model side by side, and many datasets at once."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import jax
+
+from jaxod.analysis.advice import advise
+from jaxod.analysis.bootstrap import with_intervals
+from jaxod.analysis.errors import baseline_errors, with_errors
+from jaxod.analysis.fitted import fit_all
+from jaxod.analysis.placebo import placebo_cautions, with_placebo
+from jaxod.data import splits
+from jaxod.data.alignment import aligned
+from jaxod.data.dataset import Dataset
+from jaxod.data.errors import DataWarning, InputError, whole
+from jaxod.estimators.methods import recipe
+from jaxod.models.model import Model
+from jaxod.results.comparison import Comparison
+from jaxod.results.fit import Fit
+from jaxod.results.group import Group
+
+MOST_DRAWS = 100_000
+"""The limit on resamples, shuffles and samples."""
+
+
+def compare(
+    data: Dataset,
+    models: Sequence[str | Model] = (),
+    *,
+    weights: str = "adjacency",
+    method: str = "one-step",
+    solver: str = "auto",
+    by: str | Sequence[str] = (),
+    holdout: float | None = None,
+    holdout_steps: int | None = None,
+    cluster: str | None = None,
+    from_step: int = 0,
+    bootstrap: int = 0,
+    placebo: int = 0,
+    samples: int = 0,
+    seed: int = 0,
+    advice: bool = True,
+    devices: Sequence[jax.Device] | None = None,
+) -> Comparison:
+    """Fit models to the train runs, and test them beside two baselines on the rest.
+
+    Args:
+        models: names, or instances of your own `Model`; by default all of the paper's that apply.
+        weights: `adjacency`, or `full` to fit a weight for each edge.
+        method: `one-step`, `rollout`, `latent` or `posts`.
+        solver: `auto`, `projected-gradient` or `qp`.
+        by: labels of the runs; each combination of their values is fitted apart.
+        holdout, holdout_steps: test on this share of the runs, or on each run's last steps.
+        cluster: a label; runs that share it stay together in splits and resamples.
+        from_step: how many first steps to drop.
+        bootstrap, placebo, samples: how many resamples for intervals, shuffled graphs for a
+            p-value, and noisy rollouts for a forecast.
+        advice: whether to look for signs that the one-step fit is misled.
+        devices: JAX devices, on one host or several, to spread the runs over.
+
+    Example:
+        print(jaxod.compare(jaxod.load(jaxod.example()), by="topic"))
+    """
+    seed, bootstrap, placebo, samples = _counts(
+        seed=seed, bootstrap=bootstrap, placebo=placebo, samples=samples
+    )
+    models = [models] if isinstance(models, str | Model | type) else list(models)
+    method = _suited(method, _checked(data))
+    how = recipe(models, len(data.kinds), method, weights, solver, seed)
+    if holdout is not None and holdout_steps is not None:
+        raise InputError("Give --holdout or --holdout-steps, not both.")
+
+    parts = []
+    for labels, part in splits.groups(splits.from_step(data, from_step), by):
+        if holdout is not None:
+            part = splits.hold_out_runs(part, holdout, cluster, seed)
+        if holdout_steps is not None:
+            part = splits.hold_out_steps(part, holdout_steps)
+        if cluster is not None:
+            splits.check_clusters(part, cluster)
+        parts.append((labels, aligned(part) if weights == "full" else part))
+    parts = _usable(parts)
+
+    groups, fitted = [], fit_all(how, [part.train for _, part in parts], devices)
+    for number, ((labels, part), families) in enumerate(zip(parts, fitted, strict=True)):
+        train, own_seed, found = part.train, seed + number, {}  # groups must draw independently
+        for family in families:
+            if bootstrap:
+                family = with_intervals(family, bootstrap, cluster, own_seed)
+            if placebo:
+                family = with_placebo(family, placebo, own_seed)
+            for fit in family.fits.values():
+                fit = replace(fit, group=labels, from_step=from_step, cluster=cluster, seed=seed)
+                found[fit.model] = with_errors(fit, part.test, samples, own_seed)
+        fits = [found[name] for name in how.names]
+        lines = advise(train) if advice and method == "one-step" else []
+        if placebo:
+            lines += placebo_cautions(train, how.protocol, placebo, own_seed)
+        if samples and not part.test.runs:
+            lines.append("--samples has nothing to forecast, since nothing was held out.")
+        baselines = baseline_errors(train, part.test) if part.test.runs else {}
+        groups.append(Group(labels, part, tuple(fits), baselines, tuple(lines)))
+    return Comparison(tuple(groups), cluster)
+
+
+def fit(data: Dataset, model: str | Model = "fj+homo+bias", **options: Any) -> Fit:
+    """Fit one model to the train runs, and test it on the rest.
+
+    It takes the options of `compare`, except `by`.
+
+    Example:
+        fit = jaxod.fit(data, "fj+bias", bootstrap=1000)
+        fit.params.lambda_b, fit.intervals["lambda_b"], fit.test.w1_integral
+    """
+    options.setdefault("advice", False)
+    (group,) = compare(data, [model], by=(), **options).groups
+    (only,) = group.fits
+    return replace(only, notes=(*only.notes, *group.advice))
+
+
+def fit_many(
+    datasets: Iterable[Dataset],
+    model: str | Model = "fj+homo+bias",
+    *,
+    weights: str = "adjacency",
+    method: str = "one-step",
+    seed: int = 0,
+    devices: Sequence[jax.Device] | None = None,
+) -> list[Fit]:
+    """Fit one model to the train runs of each dataset, in batches. Nothing is tested.
+
+    Example:
+        fits = jaxod.fit_many(jaxod.generate(truth, noise=0.1, seed=s) for s in range(1000))
+    """
+    (seed,), trains = _counts(seed=seed), [_checked(data).train for data in datasets]
+    for number, train in enumerate(trains):
+        if not any(run.transitions for run in train.runs):
+            raise InputError(f"Dataset {number} has no transitions in its train runs.")
+    fits = []
+    for key, alike in groupby(trains, lambda train: (len(train.kinds), _suited(method, train))):
+        how = recipe([model], *key, weights, "auto", seed)
+        usable = [aligned(train) if weights == "full" else train for train in alike]
+        fits += [fit for (only,) in fit_all(how, usable, devices) for fit in only.fits.values()]
+    return fits
+
+
+def _checked(data: Dataset) -> Dataset:
+    if not isinstance(data, Dataset):
+        raise InputError(
+            f"Expected a Dataset, not {type(data).__name__}. Make one with jaxod.load, "
+            "Dataset.from_arrays or Dataset.from_frames."
+        )
+    return data
+
+
+def _suited(method: str, data: Dataset) -> str:
+    """Events share no steps, so there one step is one event."""
+    return "posts" if method == "one-step" and data.meta.get("events") else method
+
+
+def _counts(**counts: int) -> list[int]:
+    return [
+        whole(name, count, 0, 2**31 - 1 if name == "seed" else MOST_DRAWS)
+        for name, count in counts.items()
+    ]
+
+
+def _usable(parts: list[tuple[dict[str, str], Dataset]]) -> list[tuple[dict[str, str], Dataset]]:
+    """Leave out, with a warning, the groups with nothing to fit and the test runs with no move."""
+    if not any(part.train.transitions for _, part in parts):
+        raise InputError(
+            "There are no transitions to fit: no train run has an agent with opinions at two "
+            "steps in a row. Check the `split` column of runs.csv, or use --holdout."
+        )
+    usable = []
+    for labels, part in parts:
+        if not part.train.transitions:
+            warnings.warn(f"The group {labels} has nothing to train on.", DataWarning, 3)
+            continue
+        if idle := [run for run in part.test.runs if len(run.steps) < 2]:
+            message = f"The test run {idle[0].name!r} has a single step, and is left out."
+            warnings.warn(message, DataWarning, 3)
+            part = part.with_runs(run for run in part.runs if run not in idle)
+        usable.append((labels, part))
+    return usable

@@ -1,0 +1,133 @@
+"""A rough pass over the data tabulates the loss against γ, and exact passes finish the search."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+from jaxtyping import Array, Bool, Float
+
+from jaxod.data.dataset import Dataset
+from jaxod.estimators.adjacency import grams, homophily
+from jaxod.estimators.adjacency.grams import Table
+from jaxod.estimators.adjacency.homophily import GRID, LANES, NODES, POINTS, Candidates
+from jaxod.estimators.family import FREE, Paper, Vector
+from jaxod.estimators.interface import Counts, Estimator, Optima
+from jaxod.mapping import Devices, each, loop, stage, sweep
+from jaxod.models.batch import Batch
+from jaxod.models.dynamics import squared_error
+from jaxod.results.fit import GammaCurve
+from jaxod.solvers.simplex import SimplexSolver, solve_faces
+from jaxod.solvers.solution import attainable
+
+ROUGH = 1e-4
+"""A table whose series ends in terms above this share of the loss is measured at every point."""
+
+PASSES = 40
+"""The most exact passes. One for each valley is usual."""
+
+NESTED = np.all(FREE[:, None] >= FREE, axis=-1)
+
+
+class Exact(Estimator):
+    """The global optimum of each model. `searching` is whether any has homophily."""
+
+    solve: SimplexSolver = eqx.field(static=True, default=solve_faces)
+    searching: bool = eqx.field(static=True, default=True)
+
+    @classmethod
+    def of(cls, family: Paper, solve: SimplexSolver = solve_faces) -> "Exact":
+        return cls(family, solve, bool(FREE[family.wanted, 5].any()))
+
+    def __call__(self, job: tuple[Batch, Any]) -> Optima:
+        batch, wanted, solve = job[0], self.family.wanted, Partial(self.solve)
+        if self.searching:
+            state = _search(grams.rough_table(batch, homophily.FEW_NODES), wanted, solve)
+            state = loop(
+                lambda state: state[-1],
+                lambda _: _search(_on_grid(grams.rough_table, batch), wanted, solve),
+                state,
+            )
+        else:
+            state = _begin(wanted)
+
+        def settle(state: tuple) -> tuple:
+            candidates, centre, found, passes, _ = state
+            return _settle(
+                candidates, centre, *grams.expansion(batch, centre), found, passes, solve
+            )
+
+        return loop(lambda state: state[-1], settle, (*state[:-1], np.True_))[2]
+
+    def loss(self, point: Vector, prepared: Batch) -> Float[Array, ""]:
+        return squared_error(self.family.dynamics(point), prepared)
+
+    def describe(self, slot: int, found: Optima, batch: Batch, data: Dataset) -> dict[str, Any]:
+        curve = GammaCurve(GRID, np.maximum(found.more[slot], found.sse[slot]))
+        return super().describe(slot, found, batch, data) | {
+            "gamma_curve": curve if FREE[slot, 5] else None
+        }
+
+    def resample(self, found: Optima, batch: Batch, counts: Counts, devices: Devices) -> Iterator:
+        """The data are read once: a resample's table is a weighted sum of the runs' tables."""
+        (tables,) = sweep(Partial(_on_grid, Partial(grams.tables_by_run)), [batch.bare()], devices)
+        tables = tables[: len(batch.weight)]
+        blocks = (np.tensordot(block, tables, 1) for block in counts)
+        return sweep(Partial(_of_tables, self.family.wanted), blocks)
+
+
+def _on_grid(table_at: Callable[[Batch, np.ndarray], Array], batch: Batch) -> Array:
+    passes = [table_at(batch, nodes) for nodes in np.resize(NODES, (-(-POINTS // LANES), LANES))]
+    return jnp.concatenate(passes, axis=-3)[..., :POINTS, :, :]
+
+
+def _state(candidates: Candidates, curves: Array, n: Array, passes: Any) -> tuple:
+    """The candidates, the next centre, the optima so far, and the number of exact passes."""
+    best = homophily.best(candidates, NESTED)
+    mse = best.value / jnp.maximum(n, 1)
+    curvature = jnp.pad(2 * best.curvature, ((0, 0), (0, 1), (0, 1)))
+    # For γ, the range of its curve stands in.
+    curvature = curvature.at[:, 5, 5].set(jnp.ptp(curves, axis=1)) / (mse[:, None, None] + 1e-18)
+    found = Optima(
+        best.point, best.value, n, best.converged, {"shock": mse**0.5}, curvature, curves
+    )
+    return candidates, candidates.x[candidates.waiting.argmax()], found, jnp.int32(passes)
+
+
+@stage
+def _begin(wanted: Bool[Array, " model"]) -> tuple:
+    curves = jnp.zeros((len(wanted), POINTS))
+    return *_state(homophily.without_homophily(wanted), curves, jnp.zeros(()), 0), False
+
+
+@stage
+def _search(table: Table, wanted: Bool[Array, " model"], solve: SimplexSolver) -> tuple:
+    """The first state, and whether the table is too rough to trust between its points."""
+    few = len(table) == LANES
+    table, error = homophily.interpolated(table) if few else (table, ROUGH * table[0, 0, 0])
+    candidates, curves = homophily.search(table, error, wanted, solve)
+    level = jnp.ptp(table, axis=0).max() <= attainable(1e-6, table, 100) * table[0, 0, 0]
+    curves = jnp.where(level, curves[:, :1], curves)  # all else is rounding in float32
+    unseen = candidates.found._replace(value=candidates.found.value + jnp.inf)
+    state = _state(candidates._replace(found=unseen), curves, jnp.zeros(()), 0)
+    return *state, few & (error > ROUGH * table[0, 0, 0])
+
+
+@stage
+def _settle(
+    old: Candidates, centre: Array, terms: Table, n: Array, found: Optima, passes: Array, solve: Any
+) -> tuple:
+    """The next state, and whether any candidate still waits."""
+    new = homophily.settle(old, centre, terms, solve)
+    return *_state(new, found.more, n, passes + 1), new.waiting.any() & (passes < PASSES)
+
+
+@stage
+def _of_tables(wanted: Bool[Array, " model"], tables: Array) -> Float[Array, "resample model 6"]:
+    def solve(table: Table) -> Array:
+        candidates, _ = homophily.search(table, jnp.zeros(()), wanted, solve_faces)
+        return homophily.best(candidates, NESTED).point
+
+    return each(solve, tables, 1, jnp.ones(len(tables), bool))

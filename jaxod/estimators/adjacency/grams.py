@@ -1,0 +1,89 @@
+"""Passes over the data. All that the fit needs of them is a 5×5 matrix for each γ.
+
+That is Σ r·rᵀ over the transitions, where r is each corner less the next opinion.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxod.mapping import stage
+from jaxod.models.batch import Batch
+from jaxod.models.graph import Graph
+from jaxod.models.panel import Panel
+from jaxod.models.profile import kernel
+
+Table = Float[Array, "lane corner corner"]
+Pulls = Callable[[Array, Graph], tuple[Float[Array, "agent lane"], Float[Array, "agent lane"]]]
+"""From the opinions and the graph to H·z − z, and to its square."""
+
+
+@stage
+def rough_table(batch: Batch, log_gamma: Float[Array, " lane"]) -> Table:
+    """The matrices at some values of log(1 + γ), with the work on the edges in float32."""
+    pulls, lanes = partial(_at, jnp.expm1(log_gamma).astype(jnp.float32)), len(log_gamma)
+    return _table(batch.total(_sums(batch, pulls, lanes), lanes))
+
+
+@stage
+def tables_by_run(batch: Batch, log_gamma: Float[Array, " lane"]) -> Float[Array, "run lane 5 5"]:
+    """Each run's own matrices, in full precision."""
+    pulls, lanes = partial(_at, jnp.expm1(log_gamma)), len(log_gamma)
+    return jax.vmap(_table)(batch.per_run(_sums(batch, pulls, lanes), lanes))
+
+
+@stage
+def expansion(batch: Batch, log_gamma: Float[Array, ""]) -> tuple[Table, Float[Array, ""]]:
+    """The first three terms of the matrix's Taylor series, and the number of transitions."""
+    sums = batch.total(_sums(batch, partial(_around, jnp.expm1(log_gamma)), 3), 6)
+    count = batch.total(lambda run: jnp.sum(run.known[1:] & run.known[:-1], dtype=float))
+    return _table(sums, constant=np.eye(3)[0, :, None, None]), count
+
+
+def _at(gamma: Array, z: Array, graph: Graph) -> tuple[Array, Array]:
+    graph = replace(graph, weight=graph.weight.astype(gamma.dtype))
+    pull = graph.average(*kernel(z.astype(gamma.dtype), graph, gamma)).astype(z.dtype)
+    return pull, pull**2
+
+
+def _around(gamma: Array, z: Array, graph: Graph) -> tuple[Array, Array]:
+    """The derivatives of a mean under exp(−γ·d) are its cumulants with d."""
+    g, affinity = kernel(z, graph, gamma)
+    d = jnp.abs(g) * (1 + gamma)
+    powers = jnp.stack([g, d, d * g, d * d, d * d * g], axis=-1)
+    pull, d, dg, dd, ddg = graph.average(powers, affinity[..., None]).T
+    slope = d * pull - dg
+    bend = (ddg - dd * pull + (2 * d + 1) * slope) / 2
+    squares = [pull**2, 2 * pull * slope, slope**2 + 2 * pull * bend]
+    return jnp.stack([pull, slope, bend], axis=1), jnp.stack(squares, axis=1)
+
+
+def _sums(batch: Batch, pulls: Pulls, lanes: int) -> Callable[[Panel], tuple[Array, Array, Array]]:
+    # Stopping at the last known step makes the padding after it free.
+    ends = [jnp.max(p.known.any(axis=(0, 2)) * jnp.arange(p.moves + 1)) for p in batch.panels]
+    moves = jnp.max(jnp.array(ends))
+
+    def add_move(run: Panel, t: Array, sums: tuple) -> tuple:
+        z, counted = run.opinions[t], run.counted(t)
+        corners = jnp.stack([z, z, run.initial, jnp.ones_like(z), -jnp.ones_like(z)])
+        plain = (corners - run.opinions[t + 1]) * counted
+        pull, square = pulls(z, run.graph(t, run.known[t]))
+        terms = plain @ plain.T, plain @ pull, jnp.sum(square * counted[:, None], axis=0)
+        return tuple(map(jnp.add, sums, terms))
+
+    zeros = jnp.zeros((5, 5)), jnp.zeros((5, lanes)), jnp.zeros(lanes)
+    return lambda run: jax.lax.fori_loop(
+        0, jnp.minimum(moves, run.moves), partial(add_move, run), zeros
+    )
+
+
+def _table(sums: tuple[Array, Array, Array], constant: np.ndarray | int = 1) -> Table:
+    """Only the neighbours' corner depends on γ: its residual is the plain one plus the pull."""
+    (plain, cross, square), neighbours = sums, np.eye(5)[1]
+    cross = cross.T[:, :, None] * neighbours
+    return constant * plain + cross + cross.mT + square[:, None, None] * np.diag(neighbours)

@@ -1,0 +1,1 @@
+"""The one-step fit with a weight of its own on every edge."""

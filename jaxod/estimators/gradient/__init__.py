@@ -1,0 +1,1 @@
+"""Fits by gradient, which serve any model and any differentiable loss."""

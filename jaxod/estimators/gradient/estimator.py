@@ -1,0 +1,198 @@
+"""Damped Newton searches from several starts, which need only a model's `step`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+from jaxtyping import Array, Float, Int
+
+from jaxod.data.dataset import Dataset
+from jaxod.data.errors import InputError
+from jaxod.estimators.adjacency.estimator import Exact
+from jaxod.estimators.family import Family, Paper, Vector, draw
+from jaxod.estimators.gradient.objectives import OneStep
+from jaxod.estimators.identification import flat_coordinates
+from jaxod.estimators.interface import Counts, Estimator, Optima
+from jaxod.estimators.vetting import require_step
+from jaxod.mapping import Devices, each, stage, sweep
+from jaxod.models.batch import Batch
+from jaxod.models.panel import Panel, namespace
+from jaxod.results.fit import Restarts
+from jaxod.solvers.descent import SLIGHT, TOLERANCE, Expansion, descend, resolution
+from jaxod.solvers.quadratic import Region, solve_quadratic
+from jaxod.solvers.restarts import multistart
+
+SMALL = 2**18
+"""The most work, in edges × steps × coordinates, at which each resample is descended in full."""
+
+
+class Descent(Estimator):
+    """The best end of several searches: from the one-step fit, or else from the model as given.
+
+    Attributes:
+        draws: the random numbers behind the starts.
+        used: from how many of them each member is searched.
+    """
+
+    objective: OneStep
+    seed: Any
+    draws: Float[Any, "5 start coordinate"]
+    used: Int[Any, " slot"]
+    tolerance: Any = TOLERANCE
+
+    @classmethod
+    def of(cls, family: Family, objective: OneStep, seed: int) -> Descent:
+        draws = draw(objective.starts, family.size + objective.bounds.shape[1], seed)
+        return cls(family, objective, seed, draws, np.full(len(family.wanted), objective.starts))
+
+    @property
+    def first(self) -> Estimator | None:
+        if isinstance(self.family, Paper):
+            return Exact.of(self.family)
+        later = type(self.objective) is not OneStep
+        return Descent.of(self.family, OneStep(), self.seed) if later else None
+
+    @property
+    def region(self) -> Region:
+        own, slots = self.family.region, len(self.used)
+        xp, (low, high) = namespace(own.low), np.tile(self.objective.bounds[:, None], (slots, 1))
+        return replace(own, low=xp.hstack([own.low, low]), high=xp.hstack([own.high, high]))
+
+    def require(self, batch: Batch) -> None:
+        self.objective.require(batch)
+        if not isinstance(self.family, Paper):
+            require_step(self.family, batch)
+
+    def prepare(self, batch: Batch) -> Batch:
+        return batch.trimmed() if self.objective.dense else batch.bare()
+
+    def __call__(self, job: tuple[Batch, Optima | None]) -> Optima:
+        batch, first = job
+        if first is None:
+            return _search(self, batch, self.family.origin, 0.0 * self.used)
+        return _search(self, batch, first.point, first.noise["shock"])
+
+    def loss(self, point: Vector, prepared: Batch) -> Float[Array, ""]:
+        value = prepared.total(lambda run: self.terms(run, point, lambda held: held)[0])
+        n = prepared.total(self.objective.count)
+        return self.objective.sse(
+            self.objective.deviance(Expansion(value, value, value), n).value, n
+        )
+
+    def terms(self, run: Panel, point: Vector, hold: Any = jax.lax.stop_gradient) -> tuple:
+        return self.objective.terms(
+            self.family.dynamics(point), point[self.family.size :], run, hold
+        )
+
+    def expand(self, point: Vector, run: Panel) -> Expansion:
+        """A run's own loss, to second order."""
+        along = jax.vmap(lambda d: jax.jvp(partial(self.terms, run), (point,), (d,)), 0, (None, 0))
+        (value, _), (gradient, roots) = along(jnp.eye(len(point)))
+        roots = roots.reshape(len(point), -1)
+        return Expansion(value, gradient, roots @ roots.T)
+
+    def copies(self, batch: Batch) -> int:
+        """How many numbers `expand` holds for each edge."""
+        agents = max(panel.kind.shape[1] for panel in batch.panels)
+        return self.draws.shape[-1] * (agents if self.objective.dense else 1)
+
+    def describe(self, slot: int, found: Optima, batch: Batch, data: Dataset) -> dict[str, Any]:
+        if not np.isfinite(found.sse[slot]):
+            title = type(self.family.params(found.point[slot])).__name__
+            raise InputError(
+                f"{title}.step, or its derivative, is not finite from any start. Look for a "
+                "division, root or logarithm at zero: gaps can be zero, or nobody be heard."
+            )
+        flat = flat_coordinates(self.region, slot, found.curvature[slot])[self.family.size :]
+        unsure = flat[-1:].any() and sum(sd[slot] for sd in found.noise.values()) > 1e-5
+        return super().describe(slot, found, batch, data) | {
+            "restarts": Restarts(int(found.more[slot]), self.objective.starts),
+            "notes": ("These data cannot tell shocks from measurement error.",) * bool(unsure),
+        }
+
+    def again(self, found: Optima, batches: Iterable[Batch], devices: Devices) -> Iterator[Optima]:
+        """The real data had the benefit of restarts. Without any, copies would look worse."""
+        smooth = isinstance(self.family, Paper) & (self.family.region.high[:, -1] == 0)
+        return self._onward(found, batches, devices, np.where(smooth, 1, 3), TOLERANCE)
+
+    def resample(self, found: Optima, batch: Batch, counts: Counts, devices: Devices) -> Iterator:
+        """On small data each resample descends on its true loss. Otherwise one pass gives each
+        run's gradient and curvature, and so a constrained Newton step for every resample."""
+        work = sum(panel.moves * panel.source[:, 0].size for panel in batch.panels)
+        if not self.objective.dense and work * self.family.size <= SMALL:
+            batches = (batch.weighted(row) for block in counts for row in block)
+            ends = self._onward(found, batches, devices, np.ones_like(self.used), SLIGHT)
+            return (end.point[None] for end in ends)
+        (by_run,) = sweep(Partial(_by_run, self, found.point), [self.prepare(batch)], devices)
+        by_run = jax.tree.map(lambda part: part[:, : len(batch.weight)], by_run)
+        blocks = (
+            jax.tree.map(partial(np.tensordot, block, axes=(1, 1)), by_run) for block in counts
+        )
+        return sweep(Partial(_newton, self, found.point), blocks)
+
+    def _onward(
+        self, found: Optima, batches: Iterable[Batch], devices: Devices, used: Any, tolerance: float
+    ) -> Iterator[Optima]:
+        shock = np.sqrt(sum(sd**2 for sd in found.noise.values()) / 0.8)
+        start = Optima(
+            found.point[:, : self.family.size], None, None, None, {"shock": shock}, (), ()
+        )
+        jobs = ((self.prepare(batch), start) for batch in batches)
+        return sweep(replace(self, used=used, tolerance=tolerance), jobs, devices)
+
+
+@stage
+def _search(self: Descent, batch: Batch, origin: Array, shock: Array) -> Optima:
+    objective, family, region = self.objective, self.family, self.region
+    origin, n = jnp.hstack([origin, objective.guess(shock**2)]), batch.total(objective.count)
+
+    def expand(point: Array) -> Expansion:
+        return objective.deviance(batch.total(partial(self.expand, point), self.copies(batch)), n)
+
+    def starts_of(i: Array, _: Array) -> tuple[Array, Array]:
+        starts = family.scatter(region.take(i), origin[i], self.draws)
+        known = slice(family.size, family.size + 1)  # the size of the noise, roughly
+        return starts.at[:, known].set(origin[i, known]), jnp.arange(len(starts)) < self.used[i]
+
+    best, agreed, _ = multistart(
+        lambda i, start: descend(expand, region.take(i), start, self.tolerance),
+        starts_of,
+        lambda lowest: (0 * lowest, resolution(lowest)),
+        region.nested,
+        family.wanted,
+        (origin.shape[1], self.copies(batch) * sum(panel.source.size for panel in batch.panels)),
+    )
+
+    def noise(end: tuple[Array, Array]) -> dict[str, Array]:
+        return objective.noise(family.dynamics(end[0]), end[0][family.size :], batch, end[1] / n)
+
+    sse = objective.sse(best.value, n)
+    noises = each(noise, (best.point, sse), 1, family.wanted)
+    return Optima(best.point, sse, n, best.converged, noises, best.curvature, agreed)
+
+
+@stage
+def _by_run(self: Descent, points: Array, batch: Batch) -> tuple[Expansion, Array]:
+    def by_run(point: Array) -> tuple[Expansion, Array]:
+        expansions = batch.per_run(partial(self.expand, point), self.copies(batch))
+        return expansions, batch.per_run(self.objective.count)
+
+    return each(by_run, points, 1, self.family.wanted)
+
+
+@stage
+def _newton(self: Descent, points: Array, block: tuple[Expansion, Array]) -> Array:
+    def of_member(job: tuple) -> Array:
+        region, point, sums = job
+        step = partial(solve_quadratic, region, point)
+        return jax.vmap(lambda *one: step(*self.objective.deviance(*one)[1:]))(*sums)
+
+    sums = jax.tree.map(lambda part: part.swapaxes(0, 1), block)
+    return each(of_member, (self.region, points, sums), 1, self.family.wanted).swapaxes(0, 1)

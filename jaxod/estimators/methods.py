@@ -1,0 +1,103 @@
+"""From the user's choice of models, method, weights and solver to estimators.
+
+Nothing below this module knows those choices by name.
+"""
+
+from collections.abc import Callable, Sequence
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+from jaxod.data.errors import InputError
+from jaxod.estimators.adjacency.estimator import Exact
+from jaxod.estimators.catalogue import Spec, require_among, specify
+from jaxod.estimators.family import FREE, NAMES, Family, Paper
+from jaxod.estimators.full.estimator import Full
+from jaxod.estimators.gradient.estimator import Descent
+from jaxod.estimators.gradient.latent import Latent
+from jaxod.estimators.gradient.objectives import FreeRollout, OneStep
+from jaxod.estimators.interface import Estimator
+from jaxod.estimators.protocols import InSteps, InTurns
+from jaxod.models.model import Model
+
+WEIGHTS = ("adjacency", "full")
+
+SOLVERS = {
+    "auto": ("simplex:solve_faces", "blocks.newton:descend"),
+    "projected-gradient": ("iterative:solve_projected", "iterative:descend_projected"),
+    "qp": ("iterative:solve_qp", "iterative:descend_qp"),
+}
+"""For adjacency and for full weights. They are imported when needed, since jaxopt is slow to."""
+
+
+class Method(NamedTuple):
+    """How the data came about, and what makes a family's estimator from a solver and a seed."""
+
+    protocol: InSteps
+    estimator: Callable[[Family, str, int], Estimator]
+
+
+def _by_gradient(objective: OneStep) -> Callable[[Family, str, int], Estimator]:
+    def estimator(family: Family, solver: str, seed: int) -> Estimator:
+        if solver != "auto":
+            raise InputError(
+                f"--solver {solver} applies only to the one-step fit of the eight standard models."
+            )
+        return Descent.of(family, objective, seed)
+
+    return estimator
+
+
+def _one_step(family: Family, solver: str, seed: int) -> Estimator:
+    if isinstance(family, Paper):
+        return Exact.of(family, resolve_name(f"jaxod.solvers.{SOLVERS[solver][0]}"))
+    return _by_gradient(OneStep())(family, solver, seed)
+
+
+def _full(family: Family, solver: str, seed: int) -> Estimator:
+    return Full(family, seed, resolve_name(f"jaxod.solvers.{SOLVERS[solver][1]}"), solver == "qp")
+
+
+METHODS = {
+    "one-step": Method(InSteps(), _one_step),
+    "rollout": Method(InSteps(), _by_gradient(FreeRollout())),
+    "latent": Method(InSteps(), _by_gradient(Latent())),
+    "posts": Method(InTurns(), _one_step),
+}
+
+
+class Recipe(NamedTuple):
+    """The models in the order asked for, and an estimator with its members for each family."""
+
+    names: list[str]
+    parts: list[tuple[Estimator, list[Spec]]]
+    method: str
+    weights: str
+
+    @property
+    def protocol(self) -> InSteps:
+        return METHODS[self.method].protocol
+
+
+def recipe(
+    models: Sequence[str | Model], kinds: int, method: str, weights: str, solver: str, seed: int
+) -> Recipe:
+    """How to fit some models, or else all of the paper's that suit the weights."""
+    require_among("weights", weights, WEIGHTS)
+    require_among("method", method, METHODS)
+    require_among("solver", solver, SOLVERS)
+    full, make = weights == "full", METHODS[method].estimator
+    usable = [name for name, free in zip(NAMES, FREE, strict=True) if free[1] or not full]
+    if full and method != "one-step":
+        raise InputError(f"Full weights go with --method one-step, not with {method!r}.")
+    specs = specify(models or usable, kinds or int(full))
+    families: dict[int, list[Spec]] = {}
+    for spec in specs:
+        if full and spec.name not in usable:
+            raise InputError(
+                f"{spec.name!r} has no full weights. Choose from: {', '.join(usable)}."
+            )
+        families.setdefault(id(spec.family), []).append(spec)
+    parts = [
+        ((_full if full else make)(own[0].family, solver, seed), own) for own in families.values()
+    ]
+    return Recipe([spec.name for spec in specs], parts, method, weights)

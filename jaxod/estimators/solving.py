@@ -1,0 +1,67 @@
+"""A fit as a pure function of a batch."""
+
+from typing import NamedTuple
+
+import jax
+from jaxtyping import Array, Bool, Float, PyTree
+
+from jaxod.data.errors import InputError
+from jaxod.estimators.interface import Estimator
+from jaxod.estimators.methods import recipe
+from jaxod.models.batch import Batch
+from jaxod.models.model import Model
+from jaxod.solvers.implicit import differentiable
+
+
+class Solved(NamedTuple):
+    """What `solve` returns. `loss` is what a `Fit` calls `sse`."""
+
+    params: Model
+    loss: Float[Array, ""]
+    converged: Bool[Array, ""]
+
+
+def solve(
+    batch: Batch,
+    model: str | Model = "fj+homo+bias",
+    *,
+    method: str = "one-step",
+    weights: str = "adjacency",
+    solver: str = "auto",
+    seed: int = 0,
+) -> Solved:
+    """Fit one model, under the caller's `jit`, `vmap` and `grad` and in the caller's precision.
+
+    The options are those of `compare`. Derivatives are those of the optimum itself, in the
+    opinions, the edges' weights and the runs' weights. A parameter on a bound has none.
+
+    Example:
+        jax.vmap(lambda z: jaxod.solve(jaxod.Batch.from_arrays(z, ties)).params)(studies)
+    """
+    if not isinstance(batch, Batch):
+        raise InputError(f"Expected a Batch, such as `data.batch()`, not {type(batch).__name__}.")
+    how = recipe([model], batch.kinds, method, weights, solver, seed)
+    ((last, (spec,)),), batch = how.parts, how.protocol.within(batch)
+    last.require(batch)
+    stages = [(each, each.prepare(batch)) for each in (last.first, last) if each is not None]
+    point, loss, converged = _optimum(stages, spec.slot)
+    return Solved(last.params(point, batch), loss, converged)
+
+
+@jax.jit
+def _optimum(stages: list[tuple[Estimator, PyTree]], slot: Array) -> tuple[Array, Array, Array]:
+    found = None
+    for estimator, prepared in jax.lax.stop_gradient(stages):
+        found = estimator((prepared, found))
+    assert found is not None
+
+    def loss(point: Array, stage: tuple) -> Array:
+        return stage[0].loss(point, stage[1])
+
+    def face(point: Array, stage: tuple) -> tuple:
+        return stage[0].face(stage[2], point, stage[1])
+
+    stage = estimator, stages[-1][1], slot
+    return *differentiable(loss, face, found.point[slot], found.sse[slot], stage), found.converged[
+        slot
+    ]

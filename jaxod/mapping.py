@@ -1,0 +1,203 @@
+"""The same work on many things: runs, restarts, resamples, shuffles or datasets.
+
+This is the only module that asks what the device is. An accelerator takes as many things at once
+as the memory budget allows. A CPU takes as few as stay in its cache, and gives each core its own.
+"""
+
+import os
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
+from functools import partial, wraps
+from itertools import islice
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, PyTree
+
+BUDGET = 2**24
+"""How many numbers the things that are worked on together may hold."""
+
+CACHE = 2**18
+"""How many stay in the cache of a CPU core."""
+
+AXIS = "jaxod_run"
+Devices = Sequence[jax.Device] | None
+
+_staged = ContextVar("staged", default=False)
+
+
+class Divisible(eqx.Module):
+    """Arrays with an entry for each run, which devices can share out. Zeros are an empty run."""
+
+
+@jax.tree_util.register_static
+class Static(int):
+    """A size that stays a plain number under `jit`."""
+
+
+def accelerated() -> bool:
+    """Whether the default device is a GPU or a TPU."""
+    return jax.default_backend() != "cpu"
+
+
+def padded(size: int) -> int:
+    """The first of 1, 2, 3, 4, 6, 8, 12, 16, 24, … that holds `size`, so that sizes share code."""
+    power = 1 << max(size - 1, 0).bit_length()
+    return 3 * power // 4 if power > 2 and 4 * size <= 3 * power else power
+
+
+def numbers(tree: PyTree) -> int:
+    """How many numbers a pytree holds."""
+    return sum(getattr(leaf, "size", 1) for leaf in jax.tree.leaves(tree))
+
+
+def summed(tree: PyTree) -> PyTree:
+    """The sum over the devices that share the runs, if there are any."""
+    return (
+        jax.lax.psum(tree, AXIS) if AXIS in jax.sharding.get_abstract_mesh().manual_axes else tree
+    )
+
+
+def each(
+    function: Callable[[Any], Any],
+    things: PyTree,
+    size: int,
+    wanted: Bool[Array, " thing"] | None = None,
+) -> Any:
+    """Map a function over a first axis, inside compiled code. It holds `size` numbers for each.
+
+    Give `wanted` for searches, which differ in length: a CPU takes those one at a time, and gives
+    zeros for the ones that are not wanted.
+    """
+    count = len(jax.tree.leaves(things)[0])
+    if wanted is not None and not accelerated():
+        traced = jax.jit(function)  # so that finding the shapes does not trace it a second time
+        blank = zeros(traced, jax.tree.map(lambda part: part[0], things))
+        one = lambda job: jax.lax.cond(job[1], traced, lambda _: blank, job[0])  # noqa: E731
+        return jax.lax.map(one, (things, wanted))
+    most = max(1, min(count, (BUDGET if accelerated() else CACHE) // size))
+    together = next(n for n in range(most, 0, -1) if count % n == 0)  # a remainder compiles again
+    if together == count > 1:
+        return jax.vmap(function)(things)
+    return jax.lax.map(function, things, batch_size=together if together > 1 else None)
+
+
+def zeros(jitted: Any, *arguments: Any) -> Any:
+    """Zeros in the shape of a jitted function's result."""
+    shapes = jitted.eval_shape(*arguments)
+    return jax.tree.map(lambda like: jnp.zeros(like.shape, like.dtype), shapes)
+
+
+def sweep(
+    function: Callable[[Any], Any], things: Iterable[Any], devices: Devices = None
+) -> Iterator:
+    """The result of a `stage`, or of a chain of them, on each thing: in float64, and in NumPy.
+
+    The function is a pytree, such as a `jax.tree_util.Partial`, and holds what all things share.
+    They are drawn as there is room, so memory does not grow with their number. `devices` share out
+    the runs of whatever is `Divisible`.
+    """
+    mesh = None if devices is None else jax.sharding.Mesh(np.array(devices), AXIS)
+    things = iter(things)
+    if mesh is not None or accelerated():
+        function = _placed(function, mesh, axis=0)
+        for first in things:
+            window = [first, *islice(things, BUDGET // max(numbers(first), 2**14))]
+            yield from _in_stacks(function, window, mesh)
+        return
+    # The first is alone, so that one thread compiles.
+    yield from (_alone(function, thing) for thing in islice(things, 1))
+    cores, pending = os.cpu_count() or 1, deque[Future]()
+    with ThreadPoolExecutor(cores) as pool:
+        for thing in things:
+            pending.append(pool.submit(_alone, function, thing))
+            while len(pending) > min(2 * cores, BUDGET // (8 * numbers(thing))):
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def stage(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`jax.jit`, for a part of what `sweep` maps.
+
+    On a CPU each part is a program of its own. So one that does not see the data is compiled once
+    for all shapes, and one that is seldom needed is seldom compiled.
+    """
+    nested = jax.jit(function)
+    alone = jax.jit(function, compiler_options={"xla_cpu_prefer_vector_width": 512})
+    return wraps(function)(lambda *given: (alone if _staged.get() else nested)(*given))
+
+
+def loop(going: Callable[[Any], Any], advance: Callable[[Any], Any], state: Any) -> Any:
+    """`lax.while_loop` around stages, which keeps them apart where they can be."""
+    if not _staged.get():
+        return jax.lax.while_loop(going, advance, state)
+    while going(state):
+        state = advance(state)
+    return state
+
+
+def _alone(function: Callable[[Any], Any], thing: Any) -> Any:
+    before = _staged.set(True)
+    try:
+        with jax.enable_x64():
+            return jax.tree.map(np.asarray, function(thing))
+    finally:
+        _staged.reset(before)
+
+
+def _in_stacks(function: Any, things: list, mesh: jax.sharding.Mesh | None) -> list:
+    """Things of one shape go through one call."""
+    alike, results = defaultdict(list), {}
+    for at, thing in enumerate(things):
+        leaves, structure = jax.tree.flatten(thing)
+        alike[structure, *map(np.shape, leaves)].append(at)
+    for members in alike.values():
+        lanes = (things[at] for at in np.resize(members, padded(len(members))))
+        stack = _placed(jax.tree.map(lambda *parts: np.stack(parts), *lanes), mesh, axis=1)
+        with jax.enable_x64():
+            found = jax.device_get(_apply_to_stack(function, stack, mesh))
+        for lane, at in enumerate(members):
+            results[at] = jax.tree.map(lambda part, lane=lane: part[lane], found)
+    return [results[at] for at in range(len(things))]
+
+
+@partial(jax.jit, static_argnames="mesh")
+def _apply_to_stack(function: Any, stack: Any, mesh: jax.sharding.Mesh | None) -> Any:
+    def apply(function: Any, stack: Any) -> Any:
+        return each(function, stack, size=numbers(stack) // len(jax.tree.leaves(stack)[0]))
+
+    if mesh is not None:
+        specs = _specs(function, 0), _specs(stack, 1)
+        apply = jax.shard_map(apply, mesh=mesh, in_specs=specs, out_specs=jax.P(), check_vma=False)
+    return apply(function, stack)
+
+
+def _specs(tree: PyTree, axis: int) -> PyTree:
+    def of(part: Any) -> PyTree:
+        spec = jax.P(*[None] * axis, AXIS) if isinstance(part, Divisible) else jax.P()
+        return jax.tree.map(lambda _: spec, part)
+
+    return jax.tree.map(of, tree, is_leaf=lambda part: isinstance(part, Divisible))
+
+
+def _placed(tree: PyTree, mesh: jax.sharding.Mesh | None, axis: int) -> PyTree:
+    """The arrays on the devices. Every host has them all, and sends only its own share."""
+
+    def place(leaf: Any, spec: jax.P) -> Array:
+        assert mesh is not None
+        array = np.asarray(leaf)
+        if AXIS in spec:
+            spare = -array.shape[axis] % mesh.size
+            array = np.pad(array, [(0, spare * (at == axis)) for at in range(array.ndim)])
+        sharding = jax.NamedSharding(mesh, spec)
+        return jax.make_array_from_callback(array.shape, sharding, array.__getitem__)
+
+    with jax.enable_x64():
+        return (
+            jax.device_put(tree) if mesh is None else jax.tree.map(place, tree, _specs(tree, axis))
+        )

@@ -1,0 +1,128 @@
+"""A run's posts as arrays: who wrote each, when, and after reading what."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Bool, Float, Int
+
+from jaxod.data.dataset import Dataset
+from jaxod.data.errors import InputError, quote
+from jaxod.data.run import Run
+
+NONE = -1
+"""Fills the unused places of a list of posts."""
+
+
+class Schedule(NamedTuple):
+    """The scored posts of a run, in the order of time. Lists hold positions in that order.
+
+    Attributes:
+        row: each post's position in `Run.posts`.
+        author: a position among the run's agents; `NONE` for an outsider, who is only read.
+        own: the author's latest earlier posts, newest first, as many as the window holds.
+        counted: whether the post is to be explained. The others are history.
+    """
+
+    row: Int[np.ndarray, " post"]
+    time: Float[np.ndarray, " post"]
+    author: Int[np.ndarray, " post"]
+    score: Float[np.ndarray, " post"]
+    own: Int[np.ndarray, "post window"]
+    feed: Int[np.ndarray, "post feed"]
+    counted: Bool[np.ndarray, " post"]
+
+
+def schedules(data: Dataset) -> list[Schedule]:
+    """The schedule of each run, with the window of `meta.json`, or else 5."""
+    window = window_of(data)
+    return [_schedule(run, window) for run in data.runs]
+
+
+def window_of(data: Dataset) -> int:
+    """How many of an agent's posts make up an opinion."""
+    window = 5 if data.meta.get("window") is None else data.meta["window"]
+    if not isinstance(window, int | float) or window < 1 or window % 1 != 0:
+        raise InputError(f"meta.json gives the window {quote(window)}. Give a number of posts.")
+    return int(window)
+
+
+def redrawn(posts: Schedule, rng: np.random.Generator) -> Schedule:
+    """The same posts, with feeds of the same sizes drawn from all earlier posts by others."""
+    feed, sizes = np.full_like(posts.feed, NONE), np.sum(posts.feed != NONE, axis=1)
+    for author in np.unique(posts.author[posts.counted]):
+        others = np.flatnonzero(posts.author != author)
+        for post in np.flatnonzero((posts.author == author) & posts.counted):
+            pool = others[: np.searchsorted(others, post)]
+            size = min(sizes[post], len(pool))
+            feed[post, :size] = rng.choice(pool, size, replace=False)
+    return posts._replace(feed=feed)
+
+
+def mean_of(
+    scores: Float[np.ndarray, "*sample post"],
+    lists: Int[np.ndarray, "... place"],
+    otherwise: Float[np.ndarray, "..."],
+) -> Float[np.ndarray, "..."]:
+    """The mean score of each list of posts, or `otherwise` for an empty list."""
+    padded = np.concatenate([scores, np.zeros((*scores.shape[:-1], 1))], axis=-1)
+    count = np.sum(lists != NONE, axis=-1)
+    total = sum(padded[..., column] for column in np.moveaxis(lists, -1, 0))
+    return np.where(count > 0, total / np.maximum(count, 1), otherwise)
+
+
+def windowed(
+    scores: Float[np.ndarray, "*sample post"], schedule: Schedule, run: Run
+) -> Float[np.ndarray, "*sample step agent"]:
+    """Each agent's opinion at each step: the mean of its latest posts from before that step."""
+    latest = np.full((len(run.steps) + 1, len(run.agents) + 1), NONE)
+    seen_at = np.clip(np.floor(schedule.time) + 1, 1, len(run.steps)).astype(int)
+    posts = np.arange(len(seen_at))
+    np.maximum.at(latest, (seen_at, schedule.author), posts)
+    recent = np.column_stack([posts, schedule.own[:, :-1]])
+    recent = np.vstack([recent, np.full(recent.shape[1], NONE)])
+    return mean_of(scores, recent[np.maximum.accumulate(latest)[:-1, :-1]], run.start)
+
+
+def _schedule(run: Run, window: int) -> Schedule:
+    posts = _checked(run)
+    times, scores = posts["time"].to_numpy(float), posts["score"].to_numpy(float)
+    order = np.argsort(times, kind="stable")
+    row = order[~np.isnan(scores[order])]
+    author = pd.Index(run.agents).get_indexer(posts["agent"])[row]
+    position = {post: at for at, post in enumerate(posts["post"].to_numpy()[row].tolist())}
+    shown = posts["feed"].to_numpy()[row]
+    logged = np.array([np.ndim(feed) == 1 for feed in shown], bool)
+    feeds = [[position[post] for post in feed if post in position] for feed in shown[logged]]
+    feed = np.full((len(row), max([1, *map(len, feeds)])), NONE)
+    for at, each in zip(np.flatnonzero(logged), feeds, strict=True):
+        feed[at, : len(each)] = each
+    if (ahead := feed.max(axis=1) >= np.arange(len(row))).any():
+        raise InputError(
+            f"In run {quote(run.name)}, the feed of post {posts['post'].iloc[row[ahead][0]]} "
+            "lists a post that was not yet written. Check `time` and `feed` in the posts."
+        )
+    own = np.full((len(row), min(window, np.bincount(author + 1).max(initial=1))), NONE)
+    by_author = np.argsort(author, kind="stable")
+    for back in range(1, own.shape[1] + 1):
+        later, earlier = by_author[back:], by_author[:-back]
+        own[later, back - 1] = np.where(author[later] == author[earlier], earlier, NONE)
+    started = np.append(np.isfinite(run.initial), False)[author]
+    counted = logged & started & (times[row] >= 0)
+    return Schedule(row, times[row], author, scores[row], own, feed, counted)
+
+
+def _checked(run: Run) -> pd.DataFrame:
+    posts = run.posts
+    if posts is None or "feed" not in posts or (len(posts) and posts["feed"].isna().all()):
+        raise InputError(
+            f"--method posts needs each post and the feed that its author saw, and run "
+            f"{quote(run.name)} has no {'posts' if posts is None else 'feeds'}. Give a posts.jsonl "
+            "with a `feed` column, as jaxod-sim writes it, or use --method latent."
+        )
+    if not pd.api.types.is_numeric_dtype(posts["time"]) or posts["time"].isna().any():
+        raise InputError(
+            f"--method posts needs the `time` of each post as a number of steps, which run "
+            f"{quote(run.name)} lacks. `jaxod-sim score --step-length` converts timestamps."
+        )
+    return posts
