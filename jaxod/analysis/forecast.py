@@ -71,7 +71,7 @@ def predict(
     if steps < 1 or samples < 0:
         raise InputError("--steps must be 1 or more, and --samples 0 or more.")
     steps, samples = (
-        whole("steps", steps, 1, MOST_NUMBERS),
+        whole("steps", steps, 1, 2**31),
         whole("samples", samples, 0, MOST_NUMBERS),
     )
     data = matched(fit, data)

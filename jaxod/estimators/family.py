@@ -23,7 +23,7 @@ Vector = Float[Any, "... coordinate"]
 
 
 class Family(eqx.Module):
-    """Each member has a slot, in which lie its region, a point to start from, and whether to fit it."""
+    """Each member has a slot, with its region, a point to start from, and whether to fit it."""
 
     region: Region
     origin: Float[Any, "slot coordinate"]
