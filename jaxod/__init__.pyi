@@ -9,6 +9,8 @@ from .data.alignment import aligned as aligned
 from .data.dataset import Dataset as Dataset
 from .data.errors import DataWarning as DataWarning
 from .data.errors import InputError as InputError
+from .data.scenario import Scenario as Scenario
+from .data.settings import Settings as Settings
 from .estimators.solving import solve as solve
 from .files.folder import example as example
 from .files.folder import load as load

@@ -1,15 +1,13 @@
 """What a user can set, with the defaults and the limits. Imports nothing heavy."""
 
-import difflib
 import json
-import tomllib
-from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import pydantic
 from pydantic import Field
 
 import jaxod
+from jaxod import Settings as Settings
 
 DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 FAMILIES = ("erdos-renyi", "chung-lu", "sbm")
@@ -17,58 +15,7 @@ MAX_AGENTS = 10_000
 MAX_POSTS = 2_000_000
 
 Dtype = Literal["float32", "bfloat16", "float16"]
-
-
-class Settings(pydantic.BaseModel):
-    """A table of settings that refuses what it does not know."""
-
-    model_config = pydantic.ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
-
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, table: Any) -> Any:
-        for key in table if isinstance(table, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", key, list(cls.model_fields)))
-        return table
-
-    @classmethod
-    def checked(cls, table: dict[str, Any], source: str) -> Self:
-        """These settings, or one `InputError` that lists every fault found in `source`."""
-        try:
-            return cls.model_validate(table)
-        except pydantic.ValidationError as error:
-            faults = " ".join(_fault(each) for each in error.errors())
-            raise jaxod.InputError(f"{source}: {faults}") from None
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        """These settings, from a TOML file."""
-        try:
-            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise jaxod.InputError(f"Cannot read {path}: {error.strerror}.") from None
-        except ValueError as error:
-            raise jaxod.InputError(f"{path} is not TOML in UTF-8: {error}.") from None
-        return cls.checked(table, str(path))
-
-
-def unknown(kind: str, name: str, known: list[str]) -> str:
-    """Say that `name` is not among `known`, and suggest the nearest."""
-    nearest = difflib.get_close_matches(name.lower(), known, n=1)
-    remedy = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {', '.join(known)}."
-    return f"Unknown {kind} {name!r}. {remedy}"
-
-
-def _fault(error: Any) -> str:
-    where = ".".join(str(part + 1 if isinstance(part, int) else part) for part in error["loc"])
-    if error["type"] == "value_error":
-        return f"In {where}: {error['ctx']['error']}" if where else str(error["ctx"]["error"])
-    if error["type"] == "missing":
-        return f"{where} is missing."
-    if error["type"] == "list_type" and isinstance(error["input"], dict):
-        return f"Write [[{where}]], with two pairs of brackets, above each such table."
-    return f"{where} is {error['input']!r}; {error['msg'].replace('Input', 'it', 1)}."
+unknown = Settings.unknown
 
 
 class LLM(Settings):

@@ -1,0 +1,66 @@
+"""The tables of a scenario file."""
+
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import BeforeValidator, Field
+
+from jaxod.data.settings import Settings
+
+
+def _name(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _pair(value: Any) -> Any:
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError(f'A tie is a source and a target, as in [["a", "b"]], not {value!r}.')
+    if _name(value[0]) == _name(value[1]):
+        raise ValueError(f"The tie {value!r} joins an agent to itself.")
+    return tuple(value)
+
+
+def _opinion(value: Any) -> Any:
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        raise ValueError(f"Give a number, or an answer in quotes, not {value!r}.")
+    return value
+
+
+Name = Annotated[str, BeforeValidator(_name)]
+Tie = Annotated[tuple[Name, Name], BeforeValidator(_pair)]
+
+
+class Stubborn(Settings):
+    """Agents who hold `opinion` at every step from `from_step` to `until_step`, both included."""
+
+    opinion: Annotated[float | str, BeforeValidator(_opinion)]
+    agents: list[Name] | None = None
+    count: int | None = Field(default=None, ge=0)
+    share: float | None = Field(default=None, ge=0, le=1)
+    pick: Literal["random", "hubs"] | None = None
+    add: int | None = Field(default=None, ge=0)
+    from_step: int = Field(default=0, ge=0)
+    until_step: int | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(way is not None for way in (self.agents, self.count, self.share, self.add)) != 1:
+            raise ValueError("Say who is stubborn with one of agents, count, share and add.")
+        if self.pick and self.count is None and self.share is None:
+            raise ValueError("pick goes with count or share.")
+        if self.until_step is not None and self.until_step < self.from_step:
+            raise ValueError(f"until_step is before from_step, which is {self.from_step}.")
+        return self
+
+
+class TieChanges(Settings):
+    """Pairs of source and target. Removals come first, and a new tie has weight 1."""
+
+    add: list[Tie] = Field(default_factory=list)
+    remove: list[Tie] = Field(default_factory=list)
+
+
+class FeedChanges(Settings):
+    """Each edge's weight is multiplied by exp(−like_minded·|z_i(0) − z_j(0)|)."""
+
+    like_minded: float = Field(default=0.0, ge=-100, le=100)
