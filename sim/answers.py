@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from sim.backends.calls import Reply
+from sim.backends.calls import Call, Reply
+from sim.choices import draw
 from sim.refusals import is_refusal
 from sim.thinking import spoken
 
@@ -47,3 +48,11 @@ def clean(reply: Reply, max_tokens: int | None = None) -> Answer:
     if not any(character.isalnum() for character in text):
         return Answer(None, "empty", raw[:longest], cut)
     return Answer(text, cut=cut)
+
+
+def chosen(reply: Reply, call: Call, temperature: float, max_tokens: int) -> Answer:
+    """The one of a call's options that a reply names, or that is drawn from its chances."""
+    if option := draw(reply, call, temperature):
+        return Answer(option)
+    answer = clean(reply, max_tokens)
+    return answer if answer.problem else Answer(None, "not an option", answer.text, answer.cut)

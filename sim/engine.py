@@ -4,23 +4,24 @@ A post waits only for its feed and for its author's previous post. So any order 
 gives each call the prompt that it would have had in a one-at-a-time simulation.
 """
 
+import functools
 import graphlib
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import get_args
 
-from sim.answers import Answer, clean
+from sim.answers import Answer, chosen, clean
 from sim.backends.calls import Backend, Call, Reply, token_count
 from sim.dispatch import dispatch
 from sim.journal import Entry, Journal
 from sim.prompts import Stage
 from sim.schedule import PlannedRun
-from sim.settings import LLM
 from sim.transcript import Key, Transcript
 from sim.watch import Watch
 
 
 class Frontier:
-    """The unfinished turns whose inputs are finished, earliest first."""
+    """The unfinished turns whose inputs are finished, earliest first, for each LLM and stage."""
 
     def __init__(self, runs: Sequence[PlannedRun], transcript: Transcript) -> None:
         self.transcript = transcript
@@ -34,12 +35,14 @@ class Frontier:
                         (run.name, post), *(k for k in waits if k not in transcript.posts)
                     )
         self.order.prepare()
-        self.ready: dict[Stage, list[tuple[int, str]]] = {"post": [], "justify": []}
+        self.ready: list[dict[Stage, list[tuple[int, str]]]] = [
+            {stage: [] for stage in reversed(get_args(Stage))} for _ in transcript.plan.study.llms
+        ]
         self._admit(self.order.get_ready())
 
-    def take(self, size: int) -> list[Key]:
+    def take(self, writer: int, size: int) -> list[Key]:
         """Up to `size` turns at one stage, since prompts of like length need little padding."""
-        heap = max(self.ready.values(), key=lambda heap: min(len(heap), size))
+        heap = max(self.ready[writer].values(), key=lambda heap: min(len(heap), size))
         taken = [heapq.heappop(heap) for _ in range(min(len(heap), size))]
         return [(name, post) for post, name in taken]
 
@@ -53,35 +56,53 @@ class Frontier:
 
     def _admit(self, keys: Sequence[Key]) -> None:
         for name, post in keys:
-            heapq.heappush(self.ready[self.transcript.stage((name, post))], (post, name))
+            heaps = self.ready[self.transcript.plan.writer(name, post)]
+            heapq.heappush(heaps[self.transcript.stage((name, post))], (post, name))
 
 
 def converse(
-    llm: LLM, runs: Sequence[PlannedRun], backend: Backend, transcript: Transcript, journal: Journal
+    runs: Sequence[PlannedRun],
+    backends: Mapping[int, Backend],
+    transcript: Transcript,
+    journal: Journal,
 ) -> Iterator[Key]:
-    """Finish one LLM's `runs`, yielding each turn once it is finished and in the journal."""
-    frontier = Frontier(runs, transcript)
-    begun = any(transcript.runs[entry.run].llm == llm.title for entry in journal.entries)
-    watch = Watch(llm, proven=begun)  # a journal forgets an LLM that gave nothing usable
+    """Finish `runs`, yielding each turn once it is finished and in the journal.
 
-    def take(most: int) -> dict[Key, Call]:
-        keys = frontier.take(watch.room(most))
-        watch.asked(len(keys))
-        return {key: transcript.call(key) for key in keys}
+    `backends` has each LLM that they need, by its place in the study's list.
+    """
+    plan, frontier = transcript.plan, Frontier(runs, transcript)
+    # A journal forgets an LLM that gave nothing usable.
+    begun = {plan.writer(entry.run, entry.post) for entry in journal.entries}
+    watches = {at: Watch(plan.study.llms[at], proven=at in begun) for at in backends}
+    under_way: dict[Key, Call] = {}
 
-    for replies in dispatch(backend, take):
-        answers = {key: clean(reply, llm.max_tokens) for key, reply in replies.items()}
+    def take(writer: int, most: int) -> dict[Key, Call]:
+        keys = frontier.take(writer, watches[writer].room(most))
+        watches[writer].asked(len(keys))
+        calls = {key: transcript.call(key) for key in keys}
+        under_way.update(calls)
+        return calls
+
+    def hear(key: Key, reply: Reply) -> Answer:
+        call, llm = under_way.pop(key), plan.study.llms[plan.writer(*key)]
+        if call.options:
+            return chosen(reply, call, llm.temperature, llm.max_tokens)
+        return clean(reply, llm.max_tokens)
+
+    for replies in dispatch(*((backends[at], functools.partial(take, at)) for at in backends)):
+        answers = {key: hear(key, reply) for key, reply in replies.items()}
         entries = [
             _entry(key, transcript.stage(key), replies[key], answers[key]) for key in replies
         ]
         journal.append(entries)
         for key, entry in zip(replies, entries, strict=True):
-            watch.heard(replies[key], answers[key])
+            watches[plan.writer(*key)].heard(replies[key], answers[key])
             transcript.add(entry)
             frontier.advance(key)
             if key in transcript.posts:
                 yield key
-    watch.conclude()
+    for watch in watches.values():
+        watch.conclude()
 
 
 def _entry(key: Key, stage: Stage, reply: Reply, answer: Answer) -> Entry:
@@ -95,4 +116,5 @@ def _entry(key: Key, stage: Stage, reply: Reply, answer: Answer) -> Entry:
         prompt_tokens=token_count(reply.prompt_tokens),
         reply_tokens=token_count(reply.reply_tokens),
         adapted=reply.adapted,
+        chances=reply.chances,
     )

@@ -1,8 +1,9 @@
 """What a plan will cost, without calling any model."""
 
 import functools
+import operator
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from sim.journal import Journal
@@ -24,45 +25,54 @@ class Estimate:
     prompt_tokens: int = 0
     reply_tokens: int = 0
 
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(*map(operator.add, astuple(self), astuple(other)))
 
-def estimate(plan: Plan, folder: Path) -> dict[str, Estimate]:
+
+def estimate(plan: Plan, folder: Path | None) -> dict[str, Estimate]:
     """Each LLM's cost if no call is retried and every answer runs to its token limit.
 
     What the folder's journal already holds is not counted again. Nothing is written.
     """
-    transcript = Transcript(plan, Journal(folder, plan.settings(), plan.llm_of).entries)
-    limits = {llm.title: llm.max_tokens for llm in plan.study.llms}
+    entries = Journal(folder, plan.settings(), plan.writer).entries if folder else []
+    transcript, llms, protocol = Transcript(plan, entries), plan.study.llms, plan.study.protocol
 
     @functools.cache
     def prompt_tokens(
         stage: Stage, statement: str, stance: float, feed: int, history: int, limit: int
     ) -> int:
-        text = "x" * CHARACTERS_PER_TOKEN * limit
-        reason = text if stage == "post" else None
-        messages = plan.prompts.render(
-            stage, statement, stance, 0, [text] * feed, [text] * history, reason
-        )
+        if options := protocol.answers:
+            text = max(options, key=len)
+            messages = plan.prompts.ask(statement, options, text, 0, [text] * feed)
+        else:
+            text = "x" * CHARACTERS_PER_TOKEN * limit
+            said = [text] * feed, [text] * history, text if stage == "post" else None
+            messages = plan.prompts.render(stage, statement, stance, 0, *said)
         return sum(MESSAGE_TOKENS + len(m["content"]) // CHARACTERS_PER_TOKEN for m in messages)
 
-    estimates = {title: Estimate() for title in limits}
+    estimates = {llm.title: Estimate() for llm in llms}
     for run in plan.runs:
-        total, limit = estimates[run.llm], limits[run.llm]
-        total.runs += 1
-        total.posts += len(run.turns)
+        for title in {run.llm_of(turn.agent) for _, turn in run.asked}:
+            estimates[title].runs += 1
         written: Counter[str] = Counter()
-        for post, turn in enumerate(run.turns):
-            history = min(written[turn.agent], plan.study.protocol.history)
+        for post, turn in run.asked:
+            llm = llms[plan.writer(run.name, post)]
+            total, limit = estimates[llm.title], llm.max_tokens
+            history = len(turn.history) or min(written[turn.agent], protocol.history)
+            shown = run.statement, run.stated(turn.agent), len(turn.feed), history
+            persona = len(run.member(turn.agent).persona) // CHARACTERS_PER_TOKEN
             written[turn.agent] += 1
+            total.posts += 1
             for stage in _stages_left(transcript, run.name, post):
+                one_pass = stage == "answer" and llm.backend == "transformers"
                 total.calls += 1
-                total.reply_tokens += limit
-                total.prompt_tokens += prompt_tokens(
-                    stage, run.statement, run.stances[turn.agent], len(turn.feed), history, limit
-                )
+                total.reply_tokens += 1 if one_pass else limit
+                total.prompt_tokens += prompt_tokens(stage, *shown, limit) + persona
     return estimates
 
 
 def _stages_left(transcript: Transcript, run: str, post: int) -> list[Stage]:
     if (run, post) in transcript.posts:
         return []
-    return ["post"] if (run, post) in transcript.justifications else ["justify", "post"]
+    stage = transcript.stage((run, post))
+    return [stage, "post"] if stage == "justify" else [stage]

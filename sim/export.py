@@ -1,4 +1,4 @@
-"""A finished transcript as a dataset folder, not yet scored."""
+"""A finished transcript as a dataset folder. Its free text is not yet scored."""
 
 import contextlib
 import platform
@@ -12,6 +12,9 @@ import pandas as pd
 import jaxod
 from sim.journal import Entry
 from sim.losses import by_stance
+from sim.plan import Plan
+from sim.scoring.opinions import opinions
+from sim.scoring.responses import answer_responses
 from sim.topics import stance_sentence
 from sim.transcript import Transcript
 
@@ -20,24 +23,94 @@ _CLIENTS = {"transformers": ["torch", "transformers"], "ollama": ["httpx"], "ope
 
 def export(transcript: Transcript, entries: Sequence[Entry], folder: Path) -> None:
     """Write the tables, in the order of the plan, whichever order the posts were finished in."""
-    runs, steps = transcript.plan.runs, transcript.plan.study.protocol.steps
-    edges = [(run.name, *edge) for run in runs for edge in run.graph.edges(data="weight")]
-    labels = [{"run": r.name, **r.labels, "statement": r.statement, "steps": steps} for r in runs]
+    plan = transcript.plan
+    keys = [(run.name, post) for run in plan.runs for post in range(len(run.turns))]
+    posts = pd.DataFrame(map(transcript.row, keys))
+    tables = {name: _TABLES[name](plan, posts) for name in _names(plan)}
+    for scored in ("opinions.csv", "responses.csv"):  # they would belong to other posts
+        (folder / scored).unlink(missing_ok=True)
+    jaxod.write_folder(folder, posts=posts, meta=_meta(transcript, entries), **tables)
+
+
+def is_exported(plan: Plan, folder: Path) -> bool:
+    """Whether a folder has all the files that `export` writes."""
+    files = ["posts.jsonl", "meta.json", *(f"{name}.csv" for name in _names(plan))]
+    return all((folder / name).exists() for name in files)
+
+
+def _names(plan: Plan) -> list[str]:
+    probe, closed = bool(plan.study.probe), bool(plan.study.protocol.answers)
+    wanted = {
+        "runs": True,
+        "edges": not probe,
+        "stances": not closed,
+        "agents": any(run.population for run in plan.runs),
+        "opinions": closed and not probe,
+        "responses": closed and probe,
+    }
+    return [name for name in wanted if wanted[name]]
+
+
+def _runs(plan: Plan, posts: pd.DataFrame) -> pd.DataFrame:
+    table = pd.DataFrame({"run": run.name, **run.labels} for run in plan.runs)
+    if plan.framed or plan.study.probe:
+        table["framing"] = [run.framing for run in plan.runs]
+    table["statement"] = [run.statement for run in plan.runs]
+    return table if plan.study.probe else table.assign(steps=plan.study.protocol.steps)
+
+
+def _edges(plan: Plan, posts: pd.DataFrame) -> pd.DataFrame:
+    edges = [(run.name, *edge) for run in plan.runs for edge in run.graph.edges(data="weight")]
+    return pd.DataFrame(edges, columns=["run", "source", "target", "weight"])
+
+
+def _stances(plan: Plan, posts: pd.DataFrame) -> pd.DataFrame:
     stances = [
-        (run.name, agent, stance, stance_sentence(run.statement, stance))
-        for run in runs
+        (run.name, agent, stance, stance_sentence(run.statement, run.stated(agent)))
+        for run in plan.runs
         for agent, stance in run.stances.items()
     ]
-    posts = [transcript.row((run.name, post)) for run in runs for post in range(len(run.turns))]
-    (folder / "opinions.csv").unlink(missing_ok=True)  # it would belong to other posts
-    jaxod.write_folder(
-        folder,
-        edges=pd.DataFrame(edges, columns=["run", "source", "target", "weight"]),
-        runs=pd.DataFrame(labels),
-        stances=pd.DataFrame(stances, columns=["run", "agent", "stance", "sentence"]),
-        posts=pd.DataFrame(posts),
-        meta=_meta(transcript, entries),
+    return pd.DataFrame(stances, columns=["run", "agent", "stance", "sentence"])
+
+
+def _agents(plan: Plan, posts: pd.DataFrame) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {
+            "run": run.name,
+            "agent": agent,
+            "kind": run.member(agent).kind or run.member(agent).llm or "agent",
+            "llm": run.llm_of(agent),
+            "persona": run.member(agent).persona,
+        }
+        for run in plan.runs
+        for agent in run.graph
     )
+    return table.loc[:, (table != "").any()]
+
+
+def _opinions(plan: Plan, posts: pd.DataFrame) -> pd.DataFrame:
+    """Each agent's latest answer before each step, by name."""
+    protocol = plan.study.protocol
+    starts = [(run.name, *each) for run in plan.runs for each in run.stances.items()]
+    agents = pd.DataFrame(starts, columns=["run", "agent", "start"])
+    steps = pd.Series(protocol.steps, list(plan.named))
+    table = opinions(posts.astype({"score": float}), agents, steps, window=1)
+    names = {place: name for name, place in protocol.places.items()}
+    return table.assign(opinion=table.opinion.map(names))
+
+
+def _responses(plan: Plan, posts: pd.DataFrame) -> pd.DataFrame:
+    return answer_responses(posts, _runs(plan, posts), list(plan.study.protocol.places))
+
+
+_TABLES = {
+    "runs": _runs,
+    "edges": _edges,
+    "stances": _stances,
+    "agents": _agents,
+    "opinions": _opinions,
+    "responses": _responses,
+}
 
 
 def _meta(transcript: Transcript, entries: Sequence[Entry]) -> dict[str, Any]:
@@ -50,9 +123,14 @@ def _meta(transcript: Transcript, entries: Sequence[Entry]) -> dict[str, Any]:
     adapted: dict[str, dict[str, str]] = {}
     for entry in entries:
         if entry.adapted:
-            adapted.setdefault(transcript.runs[entry.run].llm, {}).update(entry.adapted)
+            llm = plan.study.llms[plan.writer(entry.run, entry.post)]
+            adapted.setdefault(llm.title, {}).update(entry.adapted)
     stances = by_stance(transcript, plan.runs)
+    declared: dict[str, Any] = {"framing": "framing"} if plan.framed else {}
+    if answers := plan.study.protocol.answers:
+        declared |= {"answers": answers, "window": 1}
     return plan.settings() | {
+        **declared,
         "adapted": adapted,
         "scorer": None,
         "counts": {

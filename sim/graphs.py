@@ -8,9 +8,11 @@ import numpy as np
 from scipy.optimize import brentq
 
 import jaxod
-from sim.settings import FAMILIES, MAX_AGENTS, unknown
+from sim.settings import MAX_AGENTS, unknown
+from sim.study import GRAPHS
 
 MEAN_DEGREE = 6
+LARGEST_COMPLETE = 500
 BLOCKS = 5
 BLOCK_CONTRAST = 10  # a tie is this many times likelier within a block than between two
 
@@ -21,6 +23,8 @@ def random_graph(family: str, agents: int, rng: np.random.Generator) -> nx.DiGra
     The mean in-degree is near 6, or half the agents where there are fewer than 12. Each of the
     three families is a block model: one block, a block for each Chung-Lu weight, or five blocks.
     """
+    if family == "complete":
+        return _complete(agents)
     degree = min(MEAN_DEGREE, agents / 2)
     if family == "erdos-renyi":
         sizes, affinity = np.array([agents]), np.ones((1, 1), int)
@@ -51,11 +55,20 @@ def random_graph(family: str, agents: int, rng: np.random.Generator) -> nx.DiGra
     return graph
 
 
+def _complete(agents: int) -> nx.DiGraph:
+    if agents > LARGEST_COMPLETE:
+        raise jaxod.InputError(f"A complete graph takes up to {LARGEST_COMPLETE} agents.")
+    graph = nx.complete_graph(map(str, range(agents)), nx.DiGraph)
+    nx.set_edge_attributes(graph, 1.0, "weight")
+    return graph
+
+
 def own_graph(path: Path) -> nx.DiGraph:
     """A user's graph, less the edges that can carry no post: self-loops and zero weights."""
     if not path.exists():
-        known = ["mixed", *FAMILIES]
-        raise jaxod.InputError(f"{unknown('graph', path.name, known)} There is no file {path}.")
+        raise jaxod.InputError(
+            f"{unknown('graph', path.name, list(GRAPHS))} There is no file {path}."
+        )
     graph = jaxod.read_graph(path)
     if not 2 <= len(graph) <= MAX_AGENTS:
         raise jaxod.InputError(

@@ -7,7 +7,7 @@ import contextlib
 import dataclasses
 import json
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,8 +21,11 @@ from sim.settings import LLM
 
 FORMAT = 1
 NAME = "journal.jsonl"
-EXPORTS = ("edges.csv", "runs.csv", "stances.csv", "posts.jsonl", "meta.json")
-_OPAQUE = {"prompts": "the prompts differ", "schedule": "the graphs or the schedule differ"}
+_EXPORTS = ("edges.csv", "runs.csv", "stances.csv", "posts.jsonl", "meta.json")
+_OPAQUE = {
+    "prompts": "the prompts differ",
+    "schedule": "the agents, the graphs or the schedule differ",
+}
 
 Count = Annotated[int, pydantic.BeforeValidator(token_count)]
 
@@ -41,16 +44,22 @@ class Entry:
     prompt_tokens: Count = 0
     reply_tokens: Count = 0
     adapted: dict[str, str] = dataclasses.field(default_factory=dict)
+    chances: tuple[float, ...] | None = None
 
 
 _ENTRY = pydantic.TypeAdapter(Entry)
+Writer = Callable[[str, int], int]  # from a run and a post to its LLM's place in the settings
+
+
+def _the_first(run: str, post: int) -> int:
+    return 0
 
 
 class Journal:
     """The journal of a folder as it stands. Only `writing` gives one that may be appended to.
 
     Only usable answers bind a folder. An LLM that has given none starts again, and may have new
-    settings; `llm_of` gives each run's place in the list of LLMs.
+    settings.
 
     Attributes:
         settings: those to go on with. They differ from those asked for only in an old journal.
@@ -60,7 +69,7 @@ class Journal:
         self,
         folder: Path,
         settings: dict[str, Any],
-        llm_of: Mapping[str, int] | None = None,
+        writer: Writer = _the_first,
         ledger: Ledger | None = None,
     ) -> None:
         self._ledger = ledger or Ledger(folder / NAME)
@@ -68,23 +77,23 @@ class Journal:
         self.entries: list[Entry] = []
         self._intact = False
         if len(self._ledger.lines) > 1:
-            self._read(llm_of or {})
+            self._read(writer)
         else:
-            _refuse_if_dataset(folder)
+            refuse_if_dataset(folder)
 
     @classmethod
     @contextlib.contextmanager
     def writing(
-        cls, folder: Path, settings: dict[str, Any], llm_of: Mapping[str, int] | None = None
+        cls, folder: Path, settings: dict[str, Any], writer: Writer = _the_first
     ) -> Iterator["Journal"]:
         """The journal, held against other writers until the block ends or the process dies."""
         with Ledger.locked(folder / NAME) as ledger:
-            journal = cls(folder, settings, llm_of, ledger)
+            journal = cls(folder, settings, writer, ledger)
             if journal._intact:
                 ledger.mend()
             else:
                 if not journal.entries:  # the tables of a job in which every post is missing
-                    for name in EXPORTS:
+                    for name in _EXPORTS:
                         (folder / name).unlink(missing_ok=True)
                 header = {"format": FORMAT, "id": journal.id, "settings": journal.settings}
                 ledger.replace([header, *map(dataclasses.asdict, journal.entries)])
@@ -96,13 +105,13 @@ class Journal:
         self._ledger.append(map(dataclasses.asdict, entries))
         self.entries.extend(entries)
 
-    def _read(self, llm_of: Mapping[str, int]) -> None:
+    def _read(self, writer: Writer) -> None:
         ledger, entries = self._ledger, []
         header = ledger.header(FORMAT)
         for number, line in enumerate(ledger.lines[1:], 2):
             with ledger.reading(number):
                 entries.append(_ENTRY.validate_python(json.loads(line)))
-        bound = {llm_of.get(entry.run, 0) for entry in entries if entry.text is not None}
+        bound = {writer(entry.run, entry.post) for entry in entries if entry.text is not None}
         if not bound:
             return
         with ledger.reading(1):
@@ -114,13 +123,18 @@ class Journal:
         self.settings = self.settings | {"llms": now}
         self._intact = before == now
         if len(before) == len(now):
-            before = [old if at in bound else now[at] for at, old in enumerate(before)]
+            before = [old if {at, -1} & bound else now[at] for at, old in enumerate(before)]
         if change := next(_changes(began | {"llms": before}, self.settings), None):
             raise jaxod.InputError(
                 f"{ledger.path.parent} was started with other settings: {change}. "
                 "Restore them to resume, or choose another folder."
             )
-        self.entries = [entry for entry in entries if llm_of.get(entry.run, 0) in bound]
+        # Where LLMs share a run, later posts were written without those that start again.
+        again: dict[str, int] = {}
+        for entry in entries:
+            if writer(entry.run, entry.post) not in bound:
+                again[entry.run] = min(entry.post, again.get(entry.run, entry.post))
+        self.entries = [each for each in entries if each.post < again.get(each.run, each.post + 1)]
         self._intact &= len(self.entries) == len(entries)
 
 
@@ -138,8 +152,9 @@ def _carried_on(before: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
     return now | {key: before[key] for key in later if now[key] == LLM.model_fields[key].default}
 
 
-def _refuse_if_dataset(folder: Path) -> None:
-    for table in ("opinions", "edges", "runs", "posts", "meta"):
+def refuse_if_dataset(folder: Path) -> None:
+    """Raise `InputError` if a folder with nothing to resume holds somebody's tables."""
+    for table in ("opinions", "edges", "runs", "posts", "agents", "responses", "meta"):
         for path in folder.glob(f"{table}.*"):
             raise jaxod.InputError(
                 f"{folder} already holds {path.name}, and no journal to resume from. "

@@ -14,7 +14,7 @@ def by_stance(transcript: Transcript, runs: Iterable[PlannedRun]) -> dict[float,
     """For each stance: its `posts`, how many were `retried` or are `missing`, and the `retries`."""
     counts: dict[float, Counter[str]] = defaultdict(Counter)
     for run in runs:
-        for post, turn in enumerate(run.turns):
+        for post, turn in run.asked:
             retries = transcript.retries((run.name, post))
             counts[run.stances[turn.agent]].update(
                 posts=1,
@@ -33,7 +33,7 @@ def lopsided(transcript: Transcript) -> Iterator[str]:
     for (llm, statement), runs in groups.items():
         sides: dict[str, Counter[str]] = defaultdict(Counter)
         for stance, counts in by_stance(transcript, runs).items():
-            sides[_SIDES[(stance > 0) - (stance < 0)]].update(counts)
+            sides[_SIDES[runs[0].framing * ((stance > 0) - (stance < 0))]].update(counts)
         everybody = sum(sides.values(), Counter())
         for side, own in sides.items():
             rest = everybody - own

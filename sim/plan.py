@@ -5,17 +5,16 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import networkx as nx
-
 import jaxod
-from sim.graphs import own_graph, random_graph
+from sim.casting import Cast
 from sim.prompts import Prompts
-from sim.schedule import PlannedRun, draw_stances, draw_turns, generator, seed_of
-from sim.settings import FAMILIES, MAX_POSTS
-from sim.study import Runs, Study
+from sim.schedule import PlannedRun
+from sim.settings import MAX_POSTS
+from sim.study import Study
 
 
 @dataclass(frozen=True)
@@ -29,25 +28,38 @@ class Plan:
     @classmethod
     def draw(cls, study: Study, beside: Path = Path()) -> "Plan":
         """Draw a study's runs. The files that it names are looked for in `beside`."""
-        prompts = Prompts.load(study.protocol.prompts, beside)
-        files = {
-            runs.graph: own_graph(beside / runs.graph) for runs in study.runs if runs.from_file
-        }
-        _refuse_if_huge(study, files)
+        if study.probe:
+            raise jaxod.InputError("This study is a probe. Give it to sim.probing.ProbeDesign.of.")
+        prompts = Prompts.of(study.protocol, beside)
+        casts = [Cast.read(study, runs, beside) for runs in study.runs]
+        groups = list(itertools.product([llm.title for llm in study.llms], study.topics))
+        refuse_if_huge(sum(_posts(c) for c in casts for group in groups if c.covers(*group)))
         drawn: list[PlannedRun] = []
-        for llm, topic in itertools.product(study.llms, study.topics):
-            drawn.extend(_draw_group(study, llm.title, topic, files, first=len(drawn)))
+        for llm, topic in groups:
+            covering = [cast for cast in casts if cast.covers(llm, topic)]
+            drawn.extend(_draw_group(covering, llm, topic, first=len(drawn)))
         return cls(study, prompts, drawn)
 
     @property
     def posts(self) -> int:
-        return sum(len(run.turns) for run in self.runs)
+        """How many posts the LLMs write."""
+        return sum(1 for run in self.runs for _ in run.asked)
 
     @property
-    def llm_of(self) -> dict[str, int]:
-        """For each run, the place of its LLM in the study's list."""
-        titles = [llm.title for llm in self.study.llms]
-        return {run.name: titles.index(run.llm) for run in self.runs}
+    def framed(self) -> bool:
+        """Whether any prompt states the opposite of its claim."""
+        return any(run.framing < 0 for run in self.runs)
+
+    @cached_property
+    def named(self) -> dict[str, PlannedRun]:
+        return {run.name: run for run in self.runs}
+
+    def writer(self, run: str, post: int) -> int:
+        """The place, in the study's list, of the LLM that writes a post; −1 if there is none."""
+        if run not in self.named or not 0 <= post < len(self.named[run].turns):
+            return -1
+        title = self.named[run].llm_of(self.named[run].turns[post].agent)
+        return [llm.title for llm in self.study.llms].index(title)
 
     def under(self, settings: dict[str, Any]) -> "Plan":
         """The plan with its LLMs as a journal has them."""
@@ -56,73 +68,68 @@ class Plan:
         return replace(self, study=self.study.model_copy(update={"llms": llms}))
 
     def settings(self) -> dict[str, Any]:
-        """All that decides what is written. A folder resumes only if none of it has changed."""
+        """All that decides what is written. A folder resumes only if none of it has changed.
+
+        What a study does not use is left out, so that a journal from before it goes on.
+        """
+        study = self.study
+        # Files count by their contents, wherever they have moved to.
+        settings = study.model_dump(exclude={"protocol": {"prompts"}, "opposites": True})
+        for runs, table in zip(study.runs, settings["runs"], strict=True):
+            table["graph"] = "file" if runs.from_file else runs.graph
+            del table["population"]
+        del settings["runs" if study.probe else "probe"]
+        for key, unused in (("answers", not study.protocol.answers), ("framing", not self.framed)):
+            if unused:
+                del settings["protocol"][key]
+        if self.framed:
+            turned = [topic for topic in study.topics if -1 in study.framings(topic)]
+            settings["opposites"] = {topic: study.statement(topic, -1) for topic in turned}
+        return settings | {
+            "statements": {topic: study.statement(topic) for topic in study.topics},
+            "prompts": self.prompts.model_dump(exclude_defaults=True),
+            "schedule": self._digest(),
+        }
+
+    def _digest(self) -> str:
         digest = hashlib.sha256()
         for run in self.runs:
             digest.update(repr((list(run.graph.edges.data()), run.stances, run.turns)).encode())
-        # Files count by their contents, wherever they have moved to.
-        settings = self.study.model_dump(exclude={"protocol": {"prompts"}})
-        for runs, table in zip(self.study.runs, settings["runs"], strict=True):
-            table["graph"] = "file" if runs.from_file else runs.graph
-        return settings | {
-            "statements": {topic: self.study.statement(topic) for topic in self.study.topics},
-            "prompts": self.prompts.model_dump(),
-            "schedule": digest.hexdigest(),
-        }
+            rest = [(turn.given, turn.history) for turn in run.turns if turn.given or turn.history]
+            if rest or run.population or run.framing < 0:
+                digest.update(repr((rest, run.population, run.framing)).encode())
+        return digest.hexdigest()
 
 
-def _draw_group(
-    study: Study, llm: str, topic: str, files: dict[str, nx.DiGraph], first: int
-) -> Iterator[PlannedRun]:
+def _draw_group(casts: list[Cast], llm: str, topic: str, first: int) -> Iterator[PlannedRun]:
     """The runs of one LLM on one topic, which take the initial distributions in turn."""
     made: Counter[str] = Counter()
-    for runs in study.runs:
-        if not runs.covers(llm, topic):
-            continue
-        start = first + made.total()
+    for cast in casts:
+        runs, framings, start = cast.runs, cast.study.framings(topic), first + made.total()
+        if runs.train + runs.test < len(framings):
+            raise jaxod.InputError("Runs take the two framings in turn, so ask for two or more.")
         for split in ["train"] * runs.train + ["test"] * runs.test:
             number = first + made.total()
             inits = runs.train_inits if split == "train" else runs.test_inits
-            init = inits[made[split] % len(inits)]
+            rounds, init = divmod(made[split], len(inits))
             made[split] += 1
-            if runs.from_file:
-                family, graph = "file", files[runs.graph]
-            else:
-                family, graph = _draw_graph(study, runs, start if runs.same_graph else number)
-            seed = seed_of(study.seed, number)
-            design = "same-graph" if runs.same_graph or runs.from_file else "new-graph"
-            yield PlannedRun(
-                name=str(number),
-                llm=llm,
-                statement=study.statement(topic),
-                labels={
-                    "split": split,
-                    "llm": llm,
-                    "topic": topic,
-                    "graph": family,
-                    "init": init,
-                    "design": design,
-                },
-                graph=graph,
-                stances=draw_stances(graph, init, seed),
-                turns=draw_turns(graph, study.protocol, seed),
-            )
+            # An even number of distributions would otherwise each keep to one framing.
+            turn = number - first + (0 if len(inits) % 2 else rounds)
+            labels = {"split": split, "topic": topic, "init": inits[init]}
+            yield cast.draw(llm, number, start, framings[turn % len(framings)], labels)
 
 
-def _draw_graph(study: Study, runs: Runs, number: int) -> tuple[str, nx.DiGraph]:
-    rng = generator(study.seed, number, "graph")
-    family = FAMILIES[rng.integers(len(FAMILIES))] if runs.graph == "mixed" else runs.graph
-    return family, random_graph(family, study.protocol.agents, rng)
+def _posts(cast: Cast) -> float:
+    protocol = cast.study.protocol
+    opening = cast.agents if protocol.answers else 0
+    each = opening + 1 + (protocol.rate or cast.agents / 2) * protocol.steps
+    return (cast.runs.train + cast.runs.test) * each
 
 
-def _refuse_if_huge(study: Study, files: dict[str, nx.DiGraph]) -> None:
-    protocol, posts = study.protocol, 0.0
-    for llm, topic, runs in itertools.product(study.llms, study.topics, study.runs):
-        if runs.covers(llm.title, topic):
-            agents = len(files[runs.graph]) if runs.from_file else protocol.agents
-            posts += (runs.train + runs.test) * (1 + (protocol.rate or agents / 2) * protocol.steps)
+def refuse_if_huge(posts: float) -> None:
+    """Raise `InputError` for more posts than a folder takes."""
     if posts > MAX_POSTS:
         raise jaxod.InputError(
             f"That is about {posts:,.0f} posts, and one folder takes {MAX_POSTS:,}. "
-            "Ask for fewer runs, agents or steps."
+            "Ask for fewer runs, agents, steps or calls."
         )

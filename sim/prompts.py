@@ -1,21 +1,23 @@
-"""The two prompts of a turn, as Jinja templates in a TOML file that a user can replace."""
+"""The prompts of a turn, as Jinja templates in a TOML file that a user can replace."""
 
 import functools
+import itertools
 import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import jinja2
+import jinja2.meta
 import pydantic
 from jinja2.sandbox import SandboxedEnvironment
 
 import jaxod
-from sim.settings import Settings, unknown
-from sim.topics import STANCES, clause, stance_sentence
+from sim.settings import Protocol, Settings, unknown
+from sim.topics import STANCES, clause, question, stance_sentence
 
-Stage = Literal["justify", "post"]
+Stage = Literal["justify", "post", "answer"]
 TEMPLATES = Path(__file__).with_name("templates")
 
 _JINJA = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True)
@@ -40,23 +42,36 @@ class Message(Settings):
 
 
 class Prompts(Settings):
-    """The messages that ask for a private justification, and those that ask for the post."""
+    """The messages that ask for a private justification and then the post, or for an answer."""
 
-    justify: list[Message] = pydantic.Field(min_length=1)
-    post: list[Message] = pydantic.Field(min_length=1)
+    justify: list[Message] = pydantic.Field(default=[])
+    post: list[Message] = pydantic.Field(default=[])
+    answer: list[Message] = pydantic.Field(default=[])
 
     @classmethod
-    def load(cls, name: str, beside: Path = Path()) -> Self:
+    def of(cls, protocol: Protocol, beside: Path) -> Self:
+        """A protocol's prompts. With answers, the built-in ones are all the same."""
+        closed = bool(protocol.answers)
+        plain = closed and protocol.prompts in _built_in()
+        return cls.load("closed" if plain else protocol.prompts, beside, closed)
+
+    @classmethod
+    def load(cls, name: str, beside: Path = Path(), closed: bool = False) -> Self:
         """Built-in prompts by name, or a user's file, tried out before any model is called."""
-        built_in = {path.stem: path for path in sorted(TEMPLATES.glob("*.toml"))}
-        path = built_in.get(name, beside / name)
+        path = _built_in().get(name, beside / name)
         if not path.is_file():
             raise jaxod.InputError(
-                f"{unknown('prompts', name, list(built_in))} There is no file {path}."
+                f"{unknown('prompts', name, list(_built_in()))} There is no file {path}."
             )
         prompts = cls.read(path)
-        for stance in STANCES:
-            for texts in ([], ["A post."]):
+        for stage in ["answer"] if closed else ["justify", "post"]:
+            if not getattr(prompts, stage):
+                protocol = "--answers" if closed else "free text"
+                raise jaxod.InputError(f"The prompts {name!r} lack [[{stage}]], for {protocol}.")
+        for stance, texts in itertools.product(STANCES, ([], ["A post."])):
+            if closed:
+                prompts.ask("A claim.", ["A", "B"], "A", 0, texts)
+            else:
                 prompts.render("justify", "A claim.", stance, 0, texts, texts)
                 prompts.render("post", "A claim.", stance, 0, texts, texts, "A reason.")
         return prompts
@@ -70,11 +85,10 @@ class Prompts(Settings):
         feed: Sequence[str],
         history: Sequence[str],
         justification: str | None = None,
+        persona: str = "",
     ) -> list[dict[str, str]]:
         """The chat messages of one call. What models wrote is quoted, and never parsed."""
         values = {
-            "statement": statement,
-            "clause": clause(statement),
             "number": number,
             "stance": stance,
             "sentence": stance_sentence(statement, stance),
@@ -83,10 +97,36 @@ class Prompts(Settings):
         }
         if justification is not None:
             values["justification"] = _line(justification)
+        return self._fill(stage, statement, persona, values)
+
+    def ask(
+        self,
+        statement: str,
+        options: Sequence[str],
+        own: str,
+        number: int,
+        feed: Sequence[str],
+        persona: str = "",
+    ) -> list[dict[str, str]]:
+        """The chat messages that ask for one of the `options`, of which `own` and `feed` are."""
+        values = {
+            "number": number,
+            "question": question(statement),
+            "options": [_line(each) for each in options],
+            "own": _line(own),
+            "feed": [_line(each) for each in feed],
+        }
+        return self._fill("answer", statement, persona, values)
+
+    def _fill(
+        self, stage: Stage, statement: str, persona: str, values: dict[str, Any]
+    ) -> list[dict[str, str]]:
+        about = {"statement": statement, "clause": clause(statement), "persona": _line(persona)}
+        values, templates = about | values, getattr(self, stage)
         try:
             messages = [
                 {"role": message.role, "content": content}
-                for message in getattr(self, stage)
+                for message in templates
                 if (content := _compiled(message.content).render(values).strip())
             ]
         except (jinja2.TemplateError, TypeError, ArithmeticError) as error:
@@ -95,4 +135,19 @@ class Prompts(Settings):
             ) from None
         if not messages or messages[-1]["role"] != "user":
             raise jaxod.InputError(f"The {stage!r} prompt must end with a message from the user.")
+        if persona and not any(_places_persona(message.content) for message in templates):
+            if messages[0]["role"] != "system":
+                messages.insert(0, {"role": "system", "content": ""})
+            messages[0]["content"] = (
+                f"{messages[0]['content']}\nAbout you: {_line(persona)}".strip()
+            )
         return messages
+
+
+def _built_in() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(TEMPLATES.glob("*.toml"))}
+
+
+@functools.cache
+def _places_persona(template: str) -> bool:
+    return "persona" in jinja2.meta.find_undeclared_variables(_JINJA.parse(template))

@@ -1,29 +1,51 @@
 """Who posts, when, and what they see: all drawn from the seed, before any text exists."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 
 from sim.feeds import draw_feed
+from sim.population import Member, Population
 from sim.settings import Protocol
 from sim.topics import INITS, STANCES
 
 
+class Given(NamedTuple):
+    """A post that takes no call: a first answer, a stubborn agent's, or one of a probe's pool."""
+
+    text: str
+    justification: str | None = None
+
+
 @dataclass(frozen=True)
 class Turn:
-    """One post to be written. `feed` and `previous` (its author's last) number earlier posts."""
+    """One post. `feed` and `previous` (its author's last) number earlier posts.
+
+    Attributes:
+        history: in a probe, the posts that the author is to remember as its own.
+    """
 
     agent: str
     time: float
-    feed: tuple[int, ...]
-    previous: int | None
+    feed: tuple[int, ...] = ()
+    previous: int | None = None
+    # A journal knows its schedule by the repr, and these two are newer than some journals.
+    given: Given | None = field(default=None, repr=False)
+    history: tuple[int, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
 class PlannedRun:
-    """Everything about one run but its text. `labels` become its row of runs.csv."""
+    """Everything about one run but its text. `labels` become its row of runs.csv.
+
+    Attributes:
+        statement: as the prompts have it: the claim or, where `framing` is −1, its opposite.
+        stances: towards the claim, in either framing.
+    """
 
     name: str
     llm: str
@@ -32,6 +54,23 @@ class PlannedRun:
     graph: nx.DiGraph
     stances: dict[str, float]
     turns: list[Turn]
+    framing: int = 1
+    population: Population = field(default_factory=dict)
+
+    @property
+    def asked(self) -> Iterator[tuple[int, Turn]]:
+        """The turns that an LLM takes, with their numbers."""
+        return ((post, turn) for post, turn in enumerate(self.turns) if not turn.given)
+
+    def member(self, agent: str) -> Member:
+        return self.population.get(agent) or Member()
+
+    def llm_of(self, agent: str) -> str:
+        return self.member(agent).llm or self.llm
+
+    def stated(self, agent: str) -> float:
+        """An agent's stance towards the statement that it is shown."""
+        return self.stances[agent] if self.framing > 0 else 0 - self.stances[agent]
 
 
 def seed_of(*key: object) -> int:
@@ -50,24 +89,42 @@ def draw_stances(graph: nx.DiGraph, init: str, seed: int) -> dict[str, float]:
     return dict(zip(graph, stances.tolist(), strict=True))
 
 
-def draw_turns(graph: nx.DiGraph, protocol: Protocol, seed: int) -> list[Turn]:
-    """The posts of a run: the first at time 0, then a Poisson process up to the last step.
+def draw_answers(graph: nx.DiGraph, init: str, protocol: Protocol, seed: int) -> dict[str, float]:
+    """The opinion of each agent's first answer. `init` is a distribution, or everybody's answer.
 
-    A feed is drawn without replacement from all earlier posts of the agent's in-neighbours, each
-    post in proportion to the weight of its edge.
+    Stances and answers each divide one line evenly, and an agent lies anywhere in its stance's
+    part. So with two answers, the undecided toss a coin.
+    """
+    if init in protocol.places:
+        return dict.fromkeys(graph, protocol.places[init])
+    places, within = list(protocol.places.values()), generator(seed, "answers")
+    return {
+        agent: places[int((STANCES.index(stance) + within.random()) / len(STANCES) * len(places))]
+        for agent, stance in draw_stances(graph, init, seed).items()
+    }
+
+
+def draw_turns(
+    graph: nx.DiGraph, protocol: Protocol, seed: int, opening: Sequence[Turn] = ()
+) -> list[Turn]:
+    """The posts of a run: any `opening`, one at time 0, and a Poisson process up to the last step.
+
+    A feed is drawn without replacement, in proportion to the weights of the edges. It comes from
+    all earlier posts of the agent's in-neighbours or, with answers, from the latest of each.
     """
     clock, reading = generator(seed, "times"), generator(seed, "feeds")
     count = clock.poisson((protocol.rate or len(graph) / 2) * protocol.steps)
     times = [0.0, *np.sort(clock.uniform(0, protocol.steps, count)).round(6).tolist()]
-    agents = list(graph)
+    agents, turns = list(graph), list(opening)
     written: dict[str, list[int]] = {agent: [] for agent in agents}
-    turns = []
-    for post, time in enumerate(times):
+    for post, turn in enumerate(turns):
+        written[turn.agent].append(post)
+    for time in times:
         agent = agents[clock.integers(len(agents))]
         sources = graph.pred[agent]
-        pools = [written[source] for source in sources]
+        pools = [written[each][-1:] if protocol.answers else written[each] for each in sources]
         feed = draw_feed(pools, [e["weight"] for e in sources.values()], protocol.feed, reading)
         previous = written[agent][-1] if written[agent] else None
+        written[agent].append(len(turns))
         turns.append(Turn(agent, time, feed, previous))
-        written[agent].append(post)
     return turns

@@ -1,7 +1,8 @@
 """What a user can set, with the defaults and the limits. Imports nothing heavy."""
 
 import json
-from typing import Literal, Self
+import unicodedata
+from typing import Annotated, Literal, Self
 
 import pydantic
 from pydantic import Field
@@ -13,8 +14,10 @@ DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 FAMILIES = ("erdos-renyi", "chung-lu", "sbm")
 MAX_AGENTS = 10_000
 MAX_POSTS = 2_000_000
+MAX_ANSWERS = 20  # a server gives the probabilities of no more tokens
 
 Dtype = Literal["float32", "bfloat16", "float16"]
+Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
 unknown = Settings.unknown
 
 
@@ -85,3 +88,21 @@ class Protocol(Settings):
     feed: int = Field(default=10, ge=0)
     history: int = Field(default=3, ge=0)
     prompts: str = "anchored"
+    answers: list[Text] | None = None  # from against the claim to for it; None is free text
+    framing: Literal["claim", "opposite", "both"] | None = None  # see Study.framings
+
+    @pydantic.field_validator("answers")
+    @classmethod
+    def _distinct(cls, answers: list[str] | None) -> list[str] | None:
+        if answers is None:
+            return None
+        answers = [" ".join(unicodedata.normalize("NFC", each).split()) for each in answers]
+        if not 2 <= len(answers) == len({each.casefold() for each in answers}) <= MAX_ANSWERS:
+            raise ValueError(f"List 2 to {MAX_ANSWERS} different answers, as in Kept,Banned.")
+        return answers
+
+    @property
+    def places(self) -> dict[str, float]:
+        """Each answer's opinion: they are evenly spaced, from −1 to 1."""
+        last = len(self.answers or ()) - 1
+        return {name: round(2 * at / last - 1, 10) for at, name in enumerate(self.answers or ())}

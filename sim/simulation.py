@@ -1,16 +1,18 @@
 """Carry out a plan: resume the journal, write the posts, and leave a dataset folder."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import networkx as nx
 
 import jaxod
 from sim import backends
 from sim.backends.calls import Backend
 from sim.engine import converse
-from sim.export import export
-from sim.journal import EXPORTS, Journal
+from sim.export import export, is_exported
+from sim.journal import Journal
 from sim.losses import lopsided
 from sim.plan import Plan
 from sim.settings import LLM
@@ -42,42 +44,50 @@ def simulate(
     Example:
         >>> simulate(Plan.draw(Study.read(Path("studies/small.toml"))), Path("small"))
     """
-    with Journal.writing(folder, plan.settings(), plan.llm_of) as journal:
+    with Journal.writing(folder, plan.settings(), plan.writer) as journal:
         plan = plan.under(journal.settings)
-        transcript = Transcript(plan, journal.entries)
-        total, resumed = plan.posts, len(transcript.posts)
-        unfinished = [
-            run
+        transcript, total = Transcript(plan, journal.entries), plan.posts
+        needs = {
+            run.name: {plan.writer(run.name, post) for post in left}
             for run in plan.runs
-            if any((run.name, post) not in transcript.posts for post in range(len(run.turns)))
-        ]
-        needed = {run.llm for run in unfinished}
+            if (left := [post for post, _ in run.asked if (run.name, post) not in transcript.posts])
+        }
+        sittings = _sittings(needs.values())
         # All at the start, so that a mistyped last model does not show only after hours.
-        connected = [(llm, connect(llm)) for llm in plan.study.llms if llm.title in needed]
+        waiting = [{at: connect(plan.study.llms[at]) for at in each} for each in sittings]
         live = _stream(stream, stream_key or f"jaxod:{folder.resolve().name}", journal.id)
         if live:
             live.publish(transcript.row(key) for key in transcript.posts)
-        progress(resumed, total)
-        while connected:
-            llm, backend = connected.pop(0)
-            runs = [run for run in unfinished if run.llm == llm.title]
-            for key in converse(llm, runs, backend, transcript, journal):
+        progress(transcript.finished, total)
+        while waiting:
+            sitting = waiting.pop(0)
+            runs = [plan.named[name] for name, need in needs.items() if need <= sitting.keys()]
+            for key in converse(runs, sitting, transcript, journal):
                 if live:
                     live.publish([transcript.row(key)])
-                progress(len(transcript.posts), total)
-                all_missing = len(transcript.posts) == transcript.missing.total() == EARLY_WARNING
+                progress(transcript.finished, total)
+                all_missing = transcript.finished == transcript.missing.total() == EARLY_WARNING
                 if all_missing and transcript.justifications and total > EARLY_WARNING:
                     _warn_of_missing(transcript)
-            backends.release(backend)  # the next model, the scorer or JAX needs the memory
+            while sitting:  # the next model, the scorer or JAX needs the memory
+                backends.release(sitting.popitem()[1])
         if live:
             live.flush()
-        if unfinished or not all((folder / name).exists() for name in EXPORTS):
+        if needs or not is_exported(plan, folder):
             export(transcript, journal.entries, folder)
     if transcript.missing:
         _warn_of_missing(transcript)
     for doubt in lopsided(transcript):
         warnings.warn(doubt, jaxod.DataWarning, stacklevel=2)
     return transcript
+
+
+def _sittings(needs: Iterable[set[int]]) -> list[list[int]]:
+    """The LLMs in groups that work one after another. Those that share a run work together."""
+    sharing = nx.Graph()
+    for need in needs:
+        nx.add_star(sharing, need)
+    return sorted(map(sorted, nx.connected_components(sharing)))
 
 
 def _stream(url: str | None, key: str, source: str) -> "Stream | None":
@@ -93,7 +103,7 @@ def _warn_of_missing(transcript: Transcript) -> None:
     causes = ", ".join(f"{count:,} {cause}" for cause, count in sorted(transcript.missing.items()))
     hint = " A model that thinks first needs more tokens." if transcript.missing["empty"] else ""
     warnings.warn(
-        f"{transcript.missing.total():,} of {len(transcript.posts):,} posts are missing after "
+        f"{transcript.missing.total():,} of {transcript.finished:,} posts are missing after "
         f"{ATTEMPTS} tries each ({causes}). They have no text and no score, and no agent saw them. "
         f"The journal keeps the answers.{hint}",
         jaxod.DataWarning,

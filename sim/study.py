@@ -1,15 +1,16 @@
 """A study: which LLMs discuss which topics, in how many runs, on which graphs."""
 
 from collections import Counter
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import pydantic
 from pydantic import Field
 
-from sim.settings import FAMILIES, LLM, Dtype, Protocol, Settings, unknown
-from sim.topics import INITS, REVERSED, TEST_INITS, TOPICS, TRAIN_INITS
+from sim.settings import FAMILIES, LLM, MAX_POSTS, Dtype, Protocol, Settings, Text, unknown
+from sim.topics import INITS, OPPOSITES, REVERSED, TEST_INITS, TOPICS, TRAIN_INITS
 
-Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
+GRAPHS = ("mixed", *FAMILIES, "complete")
+_FRAMINGS = {"claim": (1,), "opposite": (-1,), "both": (1, -1)}
 
 
 def _require_known(kind: str, names: list[str], known: list[str]) -> None:
@@ -29,20 +30,26 @@ class Runs(Settings):
     test_inits: list[str] = Field(default=list(TEST_INITS), min_length=1)
     llms: list[str] | None = Field(default=None, min_length=1)
     topics: list[str] | None = Field(default=None, min_length=1)
+    population: Text | None = None  # a file
 
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Self:
-        _require_known("initial distribution", self.train_inits + self.test_inits, list(INITS))
         if not self.train + self.test:
             raise ValueError("Ask for at least one run.")
         return self
 
     @property
     def from_file(self) -> bool:
-        return self.graph not in ("mixed", *FAMILIES)
+        return self.graph not in GRAPHS
 
     def covers(self, llm: str, topic: str) -> bool:
         return llm in (self.llms or [llm]) and topic in (self.topics or [topic])
+
+
+class Probe(Settings):
+    """Trials of single agents, in place of runs. `calls` is for each LLM and topic."""
+
+    calls: int = Field(default=1000, ge=1, le=MAX_POSTS)
 
 
 class Scoring(Settings):
@@ -60,9 +67,11 @@ class Study(Settings):
     seed: int = 0
     topics: list[Text] = Field(min_length=1)
     statements: dict[str, str] = Field(default_factory=dict)
+    opposites: dict[str, Text] = Field(default_factory=dict)
     protocol: Protocol = Protocol()
     llms: list[LLM] = Field(min_length=1)
     runs: list[Runs] = Field(default=[Runs()], min_length=1)
+    probe: Probe | None = None
     scoring: Scoring = Field(default=Scoring(), exclude=True)  # posts can be scored again
 
     @pydantic.model_validator(mode="after")
@@ -70,18 +79,29 @@ class Study(Settings):
         titles = [llm.title for llm in self.llms]
         _require_known("topic", self.topics, list(TOPICS | REVERSED | self.statements))
         _require_known("topic under [statements]", list(self.statements), self.topics)
+        _require_known("topic under [opposites]", list(self.opposites), self.topics)
+        if self.probe and "runs" in self.model_fields_set:
+            raise ValueError("A study has [probe] or [[runs]], not both. Give each a file.")
         for runs in self.runs:
+            inits = [*INITS, *self.protocol.places]
+            _require_known("initial distribution", runs.train_inits + runs.test_inits, inits)
             _require_known("LLM under [[runs]]", runs.llms or [], titles)
             _require_known("topic under [[runs]]", runs.topics or [], self.topics)
         for name, count in Counter(titles).most_common(1) + Counter(self.topics).most_common(1):
             if count > 1:
                 raise ValueError(f"{name!r} is listed twice. Drop one, or name them apart.")
         for title in titles:
-            if not any(title in (runs.llms or titles) for runs in self.runs):
+            if not any(runs.population or title in (runs.llms or titles) for runs in self.runs):
                 raise ValueError(f"No [[runs]] table covers {title!r}.")
         for topic in self.topics:
             if not any(topic in (runs.topics or self.topics) for runs in self.runs):
                 raise ValueError(f"No [[runs]] table covers {topic!r}.")
+            opposite = self._opposite(topic)
+            if -1 in self.framings(topic) and opposite in (None, self.statement(topic)):
+                raise ValueError(
+                    f"{self.statement(topic)!r} has no opposite to ask. "
+                    "Give one with --opposite, or under [opposites]."
+                )
         return self
 
     def scorer_setup(self, judge: str | None) -> dict[str, Any]:
@@ -93,5 +113,15 @@ class Study(Settings):
         way = ("backend", "base_url", "concurrency", "timeout")
         return {key: value for key in way if (value := getattr(like, key))} | setup
 
-    def statement(self, topic: str) -> str:
-        return (TOPICS | REVERSED | self.statements)[topic].strip()
+    def statement(self, topic: str, framing: int = 1) -> str:
+        """A topic's claim or, where `framing` is −1, its opposite."""
+        claim = (TOPICS | REVERSED | self.statements)[topic].strip()
+        return claim if framing > 0 else str(self._opposite(topic))
+
+    def framings(self, topic: str) -> tuple[int, ...]:
+        """Those asked for; else both where an opposite is given or, in a probe, built in."""
+        both = self._opposite(topic) if self.probe else topic in self.opposites
+        return _FRAMINGS[self.protocol.framing or ("both" if both else "claim")]
+
+    def _opposite(self, topic: str) -> str | None:
+        return self.opposites.get(topic, None if topic in self.statements else OPPOSITES.get(topic))

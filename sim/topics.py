@@ -14,6 +14,10 @@ REVERSED: dict[str, str] = {
     "guns-reversed": "Gun laws should be looser.",
 }
 
+OPPOSITES: dict[str, str] = {name: REVERSED[f"{name}-reversed"] for name in TOPICS} | {
+    f"{name}-reversed": statement for name, statement in TOPICS.items()
+}
+
 STANCES: tuple[float, ...] = (-1, -0.5, 0, 0.5, 1)
 
 # The share of agents at each of STANCES, in the paper's nine initial distributions.
@@ -58,3 +62,13 @@ def clause(statement: str) -> str:
     """
     first, space, rest = statement.strip().rstrip(".").partition(" ")
     return (first.lower() if first == "A" or first[1:].islower() else first) + space + rest
+
+
+def question(statement: str) -> str:
+    """A statement as a question, unless it is one.
+
+    >>> question("Cats are liquid.")
+    'would you say that cats are liquid?'
+    """
+    asked = statement.strip().endswith(("?", "？"))
+    return statement.strip() if asked else f"would you say that {clause(statement)}?"

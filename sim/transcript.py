@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import get_args
 
 from sim.backends.calls import Call
 from sim.journal import Entry
 from sim.plan import Plan
 from sim.prompts import Stage
-from sim.schedule import PlannedRun, seed_of
+from sim.schedule import generator, seed_of
 
 ATTEMPTS = 3
 
@@ -23,13 +24,26 @@ class Transcript:
 
     def __init__(self, plan: Plan, entries: Iterable[Entry] = ()) -> None:
         self.plan = plan
-        self.runs: dict[str, PlannedRun] = {run.name: run for run in plan.runs}
+        self.runs = plan.named
+        self.places = plan.study.protocol.places
         self.posts: dict[Key, str | None] = {}
         self.justifications: dict[Key, str] = {}
         self.missing: Counter[str] = Counter()
         self._failures: Counter[tuple[Key, Stage]] = Counter()
+        for run in plan.runs:
+            for post, turn in enumerate(run.turns):
+                if turn.given:
+                    self.posts[run.name, post] = turn.given.text
+                    if turn.given.justification:
+                        self.justifications[run.name, post] = turn.given.justification
+        self._given = len(self.posts)
         for entry in entries:
             self.add(entry)
+
+    @property
+    def finished(self) -> int:
+        """How many turns the LLMs have finished."""
+        return len(self.posts) - self._given
 
     def add(self, entry: Entry) -> None:
         key = entry.run, entry.post
@@ -45,21 +59,38 @@ class Transcript:
 
     def retries(self, key: Key) -> int:
         """How many calls of a turn were made again."""
-        return sum(min(self._failures[key, stage], ATTEMPTS - 1) for stage in ("justify", "post"))
+        return sum(min(self._failures[key, stage], ATTEMPTS - 1) for stage in get_args(Stage))
 
     def stage(self, key: Key) -> Stage:
+        if self.places:
+            return "answer"
         return "post" if key in self.justifications else "justify"
 
     def feed(self, key: Key) -> list[int]:
-        """The posts really shown in a turn: those scheduled, less the missing ones."""
+        """The posts really shown in a turn: a missing text drops out, and an answer stands."""
         name, post = key
         scheduled = self.runs[name].turns[post].feed
+        if self.places:
+            return [self._standing(name, each) for each in scheduled]
         return [each for each in scheduled if self.posts[name, each] is not None]
+
+    def _standing(self, name: str, post: int | None) -> int:
+        """That answer or, if it is missing, its author's latest before it."""
+        while post is not None and self.posts[name, post] is None:
+            post = self.runs[name].turns[post].previous
+        assert post is not None  # every agent's first answer is given
+        return post
+
+    def own(self, key: Key) -> str:
+        """The author's last answer before this turn."""
+        name, post = key
+        return str(self.posts[name, self._standing(name, self.runs[name].turns[post].previous)])
 
     def history(self, key: Key) -> list[str]:
         """The author's last few justifications before this turn, oldest first."""
         name, post = key
-        turns, history = self.runs[name].turns, list[str]()
+        turns = self.runs[name].turns
+        history = [self.justifications[name, each] for each in turns[post].history]
         earlier = turns[post].previous
         while earlier is not None and len(history) < self.plan.study.protocol.history:
             if (name, earlier) in self.justifications:
@@ -70,29 +101,34 @@ class Transcript:
     def call(self, key: Key) -> Call:
         """The next call of a turn whose inputs are finished. Each try has a seed of its own."""
         name, post = key
-        run, stage = self.runs[name], self.stage(key)
-        messages = self.plan.prompts.render(
-            stage,
-            run.statement,
-            run.stances[run.turns[post].agent],
-            post,
-            [str(self.posts[name, each]) for each in self.feed(key)],
-            self.history(key),
-            self.justifications.get(key),
-        )
+        run, stage, prompts = self.runs[name], self.stage(key), self.plan.prompts
+        agent, options = run.turns[post].agent, list(self.places)
+        feed = [str(self.posts[name, each]) for each in self.feed(key)]
         seed = seed_of(self.plan.study.seed, name, post, stage, self._failures[key, stage])
-        return Call(messages, seed % 2**31)  # servers take a signed 32-bit seed
+        persona = run.member(agent).persona
+        if options:
+            order = generator(seed, "order")
+            order.shuffle(options)
+            order.shuffle(feed)
+            messages = prompts.ask(run.statement, options, self.own(key), post, feed, persona)
+        else:
+            said = feed, self.history(key), self.justifications.get(key)
+            messages = prompts.render(stage, run.statement, run.stated(agent), post, *said, persona)
+        return Call(messages, seed % 2**31, tuple(self.places))  # servers take a signed 32-bit seed
 
     def row(self, key: Key) -> dict[str, object]:
-        """A finished turn as a line of posts.jsonl, not yet scored."""
+        """A finished turn as a line of posts.jsonl. Only an answer has its score yet."""
         name, post = key
-        turn = self.runs[name].turns[post]
-        return {
+        turn, text = self.runs[name].turns[post], self.posts[key]
+        row = {
             "run": name,
             "post": post,
             "time": turn.time,
             "agent": turn.agent,
-            "text": self.posts[key],
-            "score": None,
-            "feed": self.feed(key),
+            "text": text,
+            "score": self.places.get(text or ""),
+            "feed": None if turn.given else self.feed(key),
         }
+        if self.plan.study.probe:
+            row["history"] = list(turn.history) if turn.previous is None else [turn.previous]
+        return row

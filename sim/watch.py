@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from statistics import fmean
 
 import jaxod
 from sim.answers import Answer
@@ -25,6 +26,7 @@ class Watch:
         self._problems: Counter[str] = Counter()
         self._example = ""
         self._told_of_cuts = False
+        self._on_options: list[float] = []  # the probability that the first replies gave them
 
     def room(self, calls: int) -> int:
         """How many of so many calls may be started."""
@@ -47,6 +49,13 @@ class Watch:
                 f"The server of {self.llm.title!r} rejects {', '.join(news)}. Where a field is "
                 "dropped, the server's own default applies. meta.json records this."
             )
+        if reply.chances and len(self._on_options) < TRIAL:
+            self._on_options.append(sum(reply.chances))
+            if len(self._on_options) == TRIAL and (share := fmean(self._on_options)) < 0.5:
+                _warn(
+                    f"{self.llm.title!r} puts only {share:.0%} of its probability on the options, "
+                    "and is held to them. Left free, it would mostly say something else."
+                )
         if self._answered >= TRIAL:
             self._tell_of_cuts()
 

@@ -17,29 +17,30 @@ from sim import backends
 from sim.backends.calls import Backend, Call, Reply
 from sim.settings import LLM
 
-_connected: list[tuple[LLM, Backend]] = []  # the one model in a worker's memory
+_connected: dict[LLM, Backend] = {}  # the models in a worker's memory
 _connecting = threading.Lock()
 
 
-def _generate(llm: LLM, calls: Sequence[Call]) -> list[Reply]:
+def _generate(llm: LLM, working: list[LLM], calls: Sequence[Call]) -> list[Reply]:
     with _connecting:
-        if not _connected or _connected[0][0] != llm:
-            _release()
-            _connected.append((llm, backends.connect(llm)))
-        backend = _connected[0][1]
+        if llm not in _connected:
+            _release(but=working)  # what a command that was killed has left behind
+            _connected[llm] = backends.connect(llm)
+        backend = _connected[llm]
     return backend.generate(calls)
 
 
-def _release() -> None:
-    while _connected:
-        backends.release(_connected.pop()[1])
+def _release(but: Sequence[LLM] = ()) -> None:
+    for llm in _connected.keys() - set(but):
+        backends.release(_connected.pop(llm))
 
 
 class Workers:
     """An LLM on a cluster: a batch for each worker, or a request for each of its threads."""
 
-    def __init__(self, client: distributed.Client, llm: LLM) -> None:
-        self.client, self.llm = client, llm
+    def __init__(self, client: distributed.Client, llms: list[LLM], llm: LLM) -> None:
+        self.client, self.llms, self.llm = client, llms, llm
+        llms.append(llm)  # the job's, which may have to share a worker
         self.batch = llm.concurrency if llm.backend == "transformers" else 1
 
     @property
@@ -51,7 +52,7 @@ class Workers:
 
     def generate(self, calls: Sequence[Call]) -> list[Reply]:
         with _explaining():
-            task = functools.partial(_generate, self.llm, calls)
+            task = functools.partial(_generate, self.llm, self.llms, calls)
             return self.client.submit(task, pure=False).result()
 
     def close(self) -> None:
@@ -70,7 +71,7 @@ def cluster(address: str) -> Iterator[Callable[[LLM], Backend]]:
             "Start one with `dask scheduler`, and give the address that it prints."
         ) from None
     with client:
-        yield functools.partial(Workers, client)
+        yield functools.partial(Workers, client, [])
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from typing import Any
 import rich_click as click
 
 import jaxod
+from sim.cli.probe import probe
 from sim.cli.run import run
 from sim.cli.score import score
 from sim.cli.stance import stance
@@ -29,7 +30,7 @@ class SimCommands(jaxod.StrictCommands):
             last_words, code = f"Error: {error}", 2
         except KeyboardInterrupt:
             last_words, code = "Stopped.", 130
-            if context.invoked_subcommand in ("run", "study"):
+            if context.invoked_subcommand in ("run", "probe", "study"):
                 last_words += " The same command carries on from here."
         click.echo(last_words, err=True)
         context.exit(code)
@@ -37,7 +38,7 @@ class SimCommands(jaxod.StrictCommands):
 
 @click.group(
     cls=SimCommands,
-    commands=[run, study, score, stance],
+    commands=[run, probe, study, score, stance],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="jaxod")

@@ -1,11 +1,11 @@
-"""What `run` and `study` share: check, then estimate or generate, then score."""
+"""What `run`, `probe` and `study` share: check, then estimate or generate, then score."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
-import json
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -16,13 +16,15 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Column, Table
 
+import jaxod
 from sim import backends, scorers
 from sim.cli.score import scoring_bar
 
 if TYPE_CHECKING:
-    from sim.plan import Plan
+    from sim.estimate import Estimate
     from sim.study import Study
 
+_ASSENT = {"yes", "no", "agree", "disagree", "true", "false"}
 LOG_EVERY = 60  # seconds between lines of progress, where there is no terminal
 
 
@@ -47,26 +49,31 @@ def carry_out(
     stream_key: str | None,
     scheduler: str | None = None,
 ) -> bool:
-    """Take a study as far as its opinions, and say whether there are any to fit."""
+    """Take a study as far as its opinions or responses, and say whether there are any to fit."""
+    from sim.estimate import estimate
     from sim.plan import Plan
-    from sim.scorers.anchors import check_statement
+    from sim.probing.stages import estimate_probe, probe
+    from sim.probing.trials import ProbeDesign
     from sim.simulation import simulate
 
-    for topic in study.topics:
-        check_statement(study.statement(topic))
-    plan = Plan.draw(study, beside)
-    scorer = study.scoring.scorer or scorers.DEFAULT
+    _check_wording(study)
+    design = ProbeDesign.of(study, beside) if study.probe else Plan.draw(study, beside)
+    scorer = "none" if study.protocol.answers else study.scoring.scorer or scorers.DEFAULT
     judge = None if scorer == "none" else scorers.judge_of(scorer)
     setup = study.scorer_setup(judge)
     if dry_run:
-        _print_estimate(plan, out)
-        if judge:
-            click.echo(f"The judge then makes about one call for each of the {plan.posts:,} posts.")
+        if isinstance(design, Plan):
+            _print_estimate(estimate(design, out), len(design.runs), bool(judge))
+        else:
+            _print_estimate(estimate_probe(design, out), None, bool(judge))
         if scorer != "none":
             _warn_unless_ready(scorer, setup)
         return False
     if scorer != "none":
         scorers.check(scorer, **setup)
+
+    def score(folder: Path) -> str:
+        return _score(folder, scorer, setup, study.scoring.window)
 
     with contextlib.ExitStack() as stack:
         connect: Callable[..., backends.Backend] = backends.connect
@@ -75,67 +82,80 @@ def carry_out(
             from sim.backends.cluster import cluster
 
             connect = stack.enter_context(cluster(scheduler))
-        advance = stack.enter_context(_posts_bar())
-        transcript = simulate(
-            plan, out, connect=connect, stream=stream, stream_key=stream_key, progress=advance
-        )
-    missing = transcript.missing.total()
-    click.echo(f"{out} holds {_size(plan)}; {missing:,} missing.")
+        ways: dict[str, Any] = {"connect": connect, "stream": stream, "stream_key": stream_key}
+        ways["progress"] = stack.enter_context(_posts_bar())
+        if isinstance(design, Plan):
+            done = simulate(design, out, **ways)
+        else:
+            done = probe(design, out, score=None if scorer == "none" else score, **ways)
+    size = f"{done.finished:,} trials" if study.probe else _size(len(done.runs), done.finished)
+    click.echo(f"{out} holds {size}; {done.missing.total():,} missing.")
     if scorer != "none":
-        _score(out, scorer, setup, study.scoring.window)
-    return scorer != "none"
+        click.echo(score(out))
+    return scorer != "none" or bool(study.protocol.answers)
+
+
+def _check_wording(study: Study) -> None:
+    from sim.scorers.anchors import check_statement
+
+    assent = [each for each in study.protocol.places if each.lower().split()[-1] in _ASSENT]
+    for topic in study.topics:
+        for framing in study.framings(topic):
+            check_statement(study.statement(topic, framing))
+    if assent and any(-1 in study.framings(topic) for topic in study.topics):
+        warnings.warn(
+            f"An answer is recorded as given, in either framing, and {assent[0]!r} to the opposite "
+            "claim means the reverse. Name the answers by their content, as in Kept,Banned, "
+            "or ask with --framing claim.",
+            jaxod.DataWarning,
+            stacklevel=2,
+        )
 
 
 def _warn_unless_ready(scorer: str, setup: dict[str, Any]) -> None:
     """A dry run may be made on a laptop that lacks the scorer's extra or key."""
-    import jaxod
-
     try:
         scorers.check(scorer, **setup)
     except jaxod.InputError as error:
         click.echo(f"Warning: the real run would stop here. {error}", err=True)
 
 
-def _score(out: Path, scorer: str, setup: dict[str, Any], window: int) -> None:
+def _score(out: Path, scorer: str, setup: dict[str, Any], window: int) -> str:
     from sim.scoring import score_folder
     from sim.scoring.stored import made_by
 
-    meta = json.loads((out / "meta.json").read_bytes())
-    if (
-        made_by(meta, scorer, setup)
-        and meta.get("window") == window
-        and any(out.glob("opinions.*"))
-    ):
-        click.echo(f"They are already scored with {scorer}.")
-        return
+    meta = jaxod.read_meta(out)
+    written = any(out.glob("responses.*" if "probe" in meta else "opinions.*"))
+    if made_by(meta, scorer, setup) and meta.get("window") == window and written:
+        return f"They are already scored with {scorer}."
     with scoring_bar() as advance:
-        report = score_folder(out, scorer=scorer, window=window, progress=advance, setup=setup)
-    click.echo(report)
+        return str(score_folder(out, scorer=scorer, window=window, progress=advance, setup=setup))
 
 
-def _size(plan: Plan) -> str:
-    return f"{len(plan.runs):,} run{'s' * (len(plan.runs) != 1)}, {plan.posts:,} posts"
+def _size(runs: int | None, posts: int) -> str:
+    return f"{runs:,} run{'s' * (runs != 1)}, {posts:,} posts" if runs else f"{posts:,} turns"
 
 
-def _print_estimate(plan: Plan, out: Path) -> None:
-    from sim.estimate import estimate
-
-    rows = {title: dataclasses.astuple(each) for title, each in estimate(plan, out).items()}
+def _print_estimate(costs: dict[str, Estimate], runs: int | None, judged: bool) -> None:
+    """A probe has no `runs` to speak of."""
+    rows = {title: dataclasses.astuple(each)[0 if runs else 1 :] for title, each in costs.items()}
     totals = [sum(column) for column in zip(*rows.values(), strict=True)]
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
     if len(rows) > 1:
-        names = ("runs", "posts", "calls", "tokens in", "tokens out")
+        names = ("runs", "posts", "calls", "tokens in", "tokens out")[0 if runs else 1 :]
         numbers = (Column(name, justify="right", no_wrap=True) for name in names)
         table = Table(Column("LLM", overflow="fold"), *numbers, box=box.SIMPLE_HEAD, pad_edge=False)
         for title, row in rows.items():
             table.add_row(title, *(f"{number:,}" for number in row))
         console.print(table)
-    *_, calls, tokens_in, tokens_out = totals
+    *_, posts, calls, tokens_in, tokens_out = totals
     console.print(
-        f"{_size(plan)}: {calls:,} calls to make, with about {tokens_in:,} tokens in and "
+        f"{_size(runs, posts)}: {calls:,} calls to make, with about {tokens_in:,} tokens in and "
         f"{tokens_out:,} out.\nThat is if every answer runs to its limit and none is retried. "
         "Nothing was called or written."
     )
+    if judged:
+        console.print(f"The judge then makes about one call for each of the {posts:,} posts.")
 
 
 @contextlib.contextmanager
@@ -159,11 +179,17 @@ def _posts_bar() -> Iterator[Callable[[int, int], None]]:
         nonlocal logged
         if not bar.tasks:  # posts from before a resume must not count towards the speed
             bar.add_task("Posts", completed=done, total=total)
+            bar.start()
         task = bar.tasks[0]
         bar.update(task.id, completed=done)
         if bar.disable and time.monotonic() > logged + LOG_EVERY and task.time_remaining:
             logged, left = time.monotonic(), timedelta(seconds=task.time_remaining)
             click.echo(f"Posts {done:,}/{total:,}, {left} left", err=True)
+        if done == total:  # a probe goes on to score its pool, and then to more posts
+            bar.stop()
+            bar.remove_task(task.id)
 
-    with bar:
+    try:
         yield advance
+    finally:
+        bar.stop()

@@ -126,7 +126,7 @@ class Judge:
             asked.update({key: waiting.pop(key) for key in keys})
             return {key: asked[key] for key in keys}
 
-        for replies in dispatch(self._backend, take):
+        for replies in dispatch((self._backend, take)):
             entries = []
             for key, reply in replies.items():
                 score, answer = self._read(reply)

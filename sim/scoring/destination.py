@@ -47,7 +47,8 @@ def destination(path: Path, source: Source, out: Path | None) -> Destination:
         or (name == "edges" and source.edges_differ)
     }
 
-    files = {"opinions.csv", "posts.jsonl" if posts_table == "posts" else "scores.csv"}
+    result = "responses.csv" if source.probed else "opinions.csv"
+    files = {result, "posts.jsonl" if posts_table == "posts" else "scores.csv"}
     files |= {f"{name}.csv" for name in copies}
     if source.records is None:
         origin = {"log": source.file.name}
@@ -60,7 +61,7 @@ def destination(path: Path, source: Source, out: Path | None) -> Destination:
     same_origin = all(earlier.get(key) == value for key, value in origin.items())
     ours = set(earlier.get("files", []) if same_origin else [])
     if in_place and source.records is not None:
-        ours |= {"opinions.csv", "posts.jsonl"}
+        ours |= {result, "posts.jsonl"}
     elif "posts.jsonl" in ours and not _is_scored(out / "posts.jsonl"):
         ours.remove("posts.jsonl")
     for name in sorted(files - ours):

@@ -16,7 +16,8 @@ import jaxod
 from sim import scorers
 from sim.scoring.destination import destination
 from sim.scoring.opinions import opinions
-from sim.scoring.report import Report, report
+from sim.scoring.report import Report, report, report_probe
+from sim.scoring.responses import text_responses
 from sim.scoring.source import Source, read_meta, read_source
 from sim.scoring.stored import measure, recall
 from sim.scoring.workload import workload
@@ -82,9 +83,16 @@ def score_folder(
         scores = measure(scorer, wanted, target.folder, progress)
     posts = wanted.posts.assign(score=scores.posts)
     agents = wanted.agents.assign(start=scores.starts)
-    table = opinions(posts, agents, wanted.steps, min(window, len(posts)))
-    has_edges = "edges" in source.tables or any(target.folder.glob("edges.*"))
-    result = report(target.folder, scores, window, posts, agents, table, has_edges)
+    scored = _with_scores(source, posts)
+    if source.probed:
+        table = text_responses(scored, agents, source.tables["runs"])
+        result = report_probe(target.folder, scores, posts, agents, scored.feed.map(bool))
+        tables = {"responses": table} if len(table) else {}
+    else:
+        table = opinions(posts, agents, wanted.steps, min(window, len(posts)))
+        has_edges = "edges" in source.tables or any(target.folder.glob("edges.*"))
+        result = report(target.folder, scores, window, posts, agents, table, has_edges)
+        tables = {"opinions": table}
 
     details = {**scores.about, **wanted.options, **target.origin}
     meta = {**read_meta(target.folder), **source.meta}
@@ -92,7 +100,7 @@ def score_folder(
     if source.feeds is not None:
         meta["time_of_first_step"] = int(table.step.min())
         result = replace(result, feeds=int(source.feeds.count()))
-    tables = {"opinions": table, target.posts_table: _with_scores(source, posts)}
+    tables[target.posts_table] = scored
     if (posts.run == "").all():
         tables = {name: each.drop(columns="run", errors="ignore") for name, each in tables.items()}
     jaxod.write_folder(target.folder, meta=meta, **tables, **target.copies)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,6 +61,7 @@ class Report:
         steps: the last step of the longest run.
         warnings: reasons to doubt the opinions. `score_folder` raises each as a `DataWarning`.
         reused: the scores were already in the folder, and no model was loaded.
+        trials: in a probe, how many there were.
         feeds: the posts of a log for which it shows what the author had read.
     """
 
@@ -76,15 +77,16 @@ class Report:
     warnings: tuple[str, ...]
     reused: bool = False
     feeds: int = 0
+    trials: int | None = None
 
     def __str__(self) -> str:
         done = f"Scored {_posts(self.scored)} with {self.scorer}"
         if self.reused:
             done = f"Kept the scores that {self.scorer} gave to {_posts(self.scored)}"
-        lines = [
-            f"{done}. Wrote opinions up to step "
-            f"{self.steps:,} (window {self.window}) to {self.folder / 'opinions.csv'}."
-        ]
+        wrote = f"opinions up to step {self.steps:,} (window {self.window})", "opinions.csv"
+        if self.trials is not None:
+            wrote = f"{self.trials:,} responses", "responses.csv"
+        lines = [f"{done}. Wrote {wrote[0]} to {self.folder / wrote[1]}."]
         if self.missing:
             lines.append(f"{_posts(self.missing)} had no text: left out, not counted as neutral.")
         if self.divided:
@@ -94,7 +96,7 @@ class Report:
                 f"The author's feed is known for {_posts(self.feeds)}. "
                 f"Fit them with: jaxod fit {shlex.quote(str(self.folder))} --method posts"
             )
-        elif not self.has_edges:
+        elif not self.has_edges and self.trials is None:
             lines.append("There is no graph. To fit social influence, add one with --edges.")
         return "\n\n".join(["\n".join(lines), *map(str, self.adherence)])
 
@@ -109,13 +111,27 @@ def report(
     has_edges: bool,
 ) -> Report:
     """Sum up scored `posts`, `agents` with their `stance` and `start`, and their `opinions`."""
-    scored = posts.dropna(subset="score").sort_values("time", kind="stable")
-    first = scored.drop_duplicates(WHO)[[*WHO, "score"]]
-    pairs = agents.dropna(subset=["stance", "start"]).merge(first, on=WHO)
-    adherence = tuple(_adherence(*group) for group in pairs.groupby("statement", sort=False))
-    doubts = [
-        doubt for each in adherence for doubt in _stance_doubts(each, scores.about["calibrated"])
-    ]
+    found = _summary(folder, scores, posts, _adherences(posts, agents))
+    calibrated = scores.about["calibrated"]
+    offsets = [doubt for each in found.adherence for doubt in _offset_doubts(each, calibrated)]
+    doubts = (*found.warnings, *offsets, *_step_doubts(posts.dropna(subset="score"), opinions))
+    steps = int(opinions.step.max())
+    return replace(found, window=window, steps=steps, has_edges=has_edges, warnings=doubts)
+
+
+def report_probe(
+    folder: Path, scores: Scores, posts: pd.DataFrame, agents: pd.DataFrame, is_trial: pd.Series
+) -> Report:
+    """The same for a probe, where only the pool shows how stances are followed."""
+    found = _summary(folder, scores, posts, _adherences(posts[~is_trial], agents))
+    return replace(found, trials=int(is_trial.sum()))
+
+
+def _summary(
+    folder: Path, scores: Scores, posts: pd.DataFrame, adherence: tuple[Adherence, ...]
+) -> Report:
+    doubts = [doubt for each in adherence for doubt in _stance_doubts(each)]
+    scored = int(posts.score.count())
     unrated = int((posts.score.isna() & (posts.text.str.strip() != "")).sum())
     if unrated:
         doubts.append(
@@ -125,16 +141,25 @@ def report(
     return Report(
         folder=folder,
         scorer=scores.scorer,
-        window=window,
-        scored=len(scored),
-        missing=len(posts) - len(scored) - unrated,
+        window=1,
+        scored=scored,
+        missing=len(posts) - scored - unrated,
         divided=scores.about.get("divided", 0),
-        steps=int(opinions.step.max()),
-        has_edges=has_edges,
+        steps=0,
+        has_edges=False,
         adherence=adherence,
-        warnings=(*doubts, *_step_doubts(scored, opinions)),
+        warnings=tuple(doubts),
         reused=scores.reused,
     )
+
+
+def _adherences(posts: pd.DataFrame, agents: pd.DataFrame) -> tuple[Adherence, ...]:
+    scored = posts.dropna(subset="score").sort_values("time", kind="stable")
+    first = scored.drop_duplicates(WHO)[[*WHO, "score"]]
+    pairs = agents.dropna(subset=["stance", "start"]).merge(first, on=WHO)
+    for column in ("stance", "start", "score"):  # towards the statement that is printed
+        pairs[column] = pairs[column] * pairs.framing + 0.0
+    return tuple(_adherence(*group) for group in pairs.groupby("statement", sort=False))
 
 
 def _adherence(statement: str, pairs: pd.DataFrame) -> Adherence:
@@ -145,7 +170,7 @@ def _adherence(statement: str, pairs: pd.DataFrame) -> Adherence:
     return Adherence(statement, spearman(pairs.stance, pairs.score), offset, stances)
 
 
-def _stance_doubts(found: Adherence, calibrated: bool) -> Iterator[str]:
+def _stance_doubts(found: Adherence) -> Iterator[str]:
     if len(found.stances) > 1 and (found.correlation or 0) < LEAST_CORRELATION:
         yield (
             f"On {found.statement!r}, first posts follow the assigned stances poorly (rank "
@@ -153,6 +178,9 @@ def _stance_doubts(found: Adherence, calibrated: bool) -> Iterator[str]:
             "Read some: if they ignore the stance, try a larger LLM or other prompts; "
             "if not, another --scorer."
         )
+
+
+def _offset_doubts(found: Adherence, calibrated: bool) -> Iterator[str]:
     scale = 1 if calibrated else found.stances.sentence.abs().max()
     if abs(found.offset) > LARGEST_OFFSET * scale:
         yield (

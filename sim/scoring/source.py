@@ -45,6 +45,11 @@ class Source:
     feeds: pd.Series | None = None
     edges_differ: bool = False
 
+    @property
+    def probed(self) -> bool:
+        """Whether the posts are a probe's, which give responses in place of opinions."""
+        return self.records is not None and "probe" in self.meta
+
 
 def read_source(
     path: Path, edges: Path | None, reading: Mapping[str, Any], *, moving: bool
@@ -56,6 +61,8 @@ def read_source(
     columns, ends = _taken(LogColumns, spelling), _taken(EdgeColumns, spelling)
     folder = path.parent if path.name == "posts.jsonl" else path
     meta = read_meta(folder) if folder.is_dir() else {}
+    if meta.get("answers"):
+        raise jaxod.InputError(f"{folder} holds named answers, which need no scorer. Fit it as is.")
     earlier = meta.get("scoring", {})
     written = earlier.get("files", [])
     file = _find_posts(path, earlier) if path.is_dir() else path
@@ -80,6 +87,8 @@ def read_source(
         files["edges"], tables["edges"] = edges, read_edges(edges, ends, spelled(edges))
     elif records is not None and not moving:
         files.pop("edges", None)
+    if records is None or not moving:
+        files.pop("agents", None)
     for name in files.keys() - tables.keys():
         tables[name] = _BESIDE[name](files[name], spelled(files[name]))
     posts = posts.assign(run=posts.get("run", ""))
@@ -116,7 +125,16 @@ def _read_edges(file: Path, spelling: Mapping[str, Any]) -> pd.DataFrame:
     return read_edges(file, EdgeColumns(), spelling)
 
 
-_BESIDE = {"edges": _read_edges, "runs": _read_runs, "stances": _read_stances}
+def _read_agents(file: Path, spelling: Mapping[str, Any]) -> pd.DataFrame:
+    return jaxod.read_table(file, **spelling)
+
+
+_BESIDE = {
+    "agents": _read_agents,
+    "edges": _read_edges,
+    "runs": _read_runs,
+    "stances": _read_stances,
+}
 
 
 def read_meta(folder: Path) -> dict[str, Any]:

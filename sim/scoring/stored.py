@@ -33,6 +33,7 @@ _ABOUT = ("models", "settings", "calibrated", "divided", "unrated", "texts", "ve
 class Scores:
     """The score of each post and of each agent's stance sentence, in the order of a workload.
 
+    They are on the axis of the claim, even where a text was scored against its opposite.
     `about` is what meta.json keeps about how they were made.
     """
 
@@ -48,8 +49,9 @@ def measure(
 ) -> Scores:
     """Score all that is wanted. A judge keeps its journal in `folder`."""
     sentences = wanted.agents.rename(columns={"sentence": "text"})
+    texts = pd.concat([wanted.posts, sentences])
     with scorer.journalling(folder):
-        scores = score_texts(scorer, pd.concat([wanted.posts, sentences]), progress)
+        scores = score_texts(scorer, texts, progress) * texts.framing.to_numpy() + 0.0  # no −0
     posts, starts = np.split(scores, [len(wanted.posts)])
     if np.isnan(posts).all():
         raise jaxod.InputError(
@@ -134,6 +136,8 @@ def _digest(wanted: Workload) -> str:
     posts = zip(wanted.posts.statement, wanted.posts.text.str.strip(), strict=True)
     stances = wanted.agents.dropna(subset="sentence")[[*WHO, "statement", "sentence"]]
     texts = [sorted(set(posts)), sorted(stances.to_numpy().tolist())]
+    if turned := sorted(set(wanted.posts.run[wanted.posts.framing < 0])):
+        texts.append(turned)
     return hashlib.sha256(json.dumps(texts).encode()).hexdigest()
 
 

@@ -25,6 +25,7 @@ class Workload:
         posts: `run, agent, time, text, statement`, with time in steps, in the file's order.
         agents: `run, agent, stance, sentence, statement`; NaN where no stance was assigned.
         steps: each run's last step.
+            Both have `framing`: −1 where the statement is the opposite of the dataset's claim.
         options: the statement and step length in force, to be remembered.
         edges: the graph by step, where the source's ties begin and end.
     """
@@ -56,14 +57,23 @@ def workload(source: Source, statement: str | None, step_length: str | float | N
         steps = np.ceil(planned.round(9)).fillna(steps)
     check_size(agents, steps)
 
+    framings = _framings(source, runs.reindex(names), statement)
     options = {"statement": statement, "step_length": step_length}
     return Workload(
-        posts.assign(statement=posts.run.map(statements)),
-        agents.assign(statement=agents.run.map(statements)),
+        posts.assign(statement=posts.run.map(statements), framing=posts.run.map(framings)),
+        agents.assign(statement=agents.run.map(statements), framing=agents.run.map(framings)),
         steps,
         {name: str(value) for name, value in options.items() if value is not None},
         _changing_edges(source, step_length, steps),
     )
+
+
+def _framings(source: Source, runs: pd.DataFrame, statement: str | None) -> pd.Series:
+    """A statement that is given for all runs sets the axis itself."""
+    label = source.meta.get("framing")
+    if statement is not None or not isinstance(label, str) or label not in runs:
+        return pd.Series(1, runs.index)
+    return pd.to_numeric(runs[label], errors="coerce").lt(0).map({True: -1, False: 1})
 
 
 def _changing_edges(

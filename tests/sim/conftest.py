@@ -4,6 +4,8 @@ import contextlib
 import hashlib
 import json
 import os
+import random
+import re
 import shutil
 import socket
 import subprocess
@@ -12,13 +14,17 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from sim import backends, scorers
 from sim.backends.calls import Reply
 from sim.cli import main
 from sim.plan import Plan
+from sim.scorers.scorer import Part, Scorer
 from sim.study import Study
+from sim.topics import STANCES
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 
@@ -206,3 +212,47 @@ def one_thread():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
+
+
+class Meter:
+    """A scorer's instrument that reads a post's number, or the stance of a stance sentence."""
+
+    model, pairs = "meter", 1
+
+    def fits(self, text):
+        return True
+
+    def contrast(self, texts, poles):
+        return np.array([stance_in(text) if '"' in text else float(text) for text in texts])
+
+
+def stance_in(text):
+    starts = ["I strongly disagree", "I doubt the", "I am undecided", "I lean", "I strongly agree"]
+    return next(stance for stance, start in zip(STANCES, starts, strict=True) if start in text)
+
+
+@pytest.fixture
+def meter(monkeypatch):
+    monkeypatch.setattr(scorers, "load", lambda name, **_: Scorer(name, (Part(Meter(), False),)))
+
+
+@pytest.fixture
+def linear(monkeypatch, meter):
+    """The LLM of every command, under the paper's prompts. It writes numbers, by a known rule.
+
+    That is 0.3 of its history, 0.2 of its feed, 0.3 of its stance, and 0.1 for what is claimed.
+    """
+
+    def answer(call):
+        system, user = (message["content"] for message in call.messages)
+        if note := re.match(r"Your private note: (\S+)", user):
+            return Reply(note[1])
+        feed, _, history = user.partition("Your private notes")
+        feed, history = (list(map(float, re.findall(r'- "(.*)"', t))) for t in (feed, history))
+        own = np.mean(history or [stance_in(system)])
+        score = 0.3 * own + 0.2 * np.mean(feed or [own]) + 0.3 * stance_in(system) + 0.1
+        return Reply(f"{score + random.Random(call.seed).uniform(-0.1, 0.1):.5f}")
+
+    backend = Parrot(answer, batch=64)
+    monkeypatch.setattr(backends, "connect", lambda llm: backend)
+    return backend

@@ -1,0 +1,120 @@
+"""From one [[runs]] table and its files to a run's graph, agents and turns."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import networkx as nx
+
+import jaxod
+from sim.graphs import own_graph, random_graph
+from sim.population import Member, Population, read_population, require_agents
+from sim.schedule import (
+    Given,
+    PlannedRun,
+    Turn,
+    draw_answers,
+    draw_stances,
+    draw_turns,
+    generator,
+    seed_of,
+)
+from sim.settings import FAMILIES, unknown
+from sim.study import Runs, Study
+
+
+@dataclass(frozen=True)
+class Cast:
+    """A [[runs]] table with its files read."""
+
+    study: Study
+    runs: Runs
+    graph: nx.DiGraph | None
+    population: Population
+
+    @classmethod
+    def read(cls, study: Study, runs: Runs, beside: Path) -> "Cast":
+        graph = own_graph(beside / runs.graph) if runs.from_file else None
+        population: Population = {}
+        if runs.population:
+            path, titles = beside / runs.population, [llm.title for llm in study.llms]
+            population = read_population(path, study.protocol)
+            if graph:
+                require_agents(population, graph, path)
+            elif len(population) < 2:
+                raise jaxod.InputError(f"{path} has one agent, and a network needs two or more.")
+            for member in population.values():
+                if member.llm and member.llm not in titles:
+                    raise jaxod.InputError(f"{path}: {unknown('LLM', member.llm, titles)}")
+        return cls(study, runs, graph, population)
+
+    @property
+    def agents(self) -> int:
+        return len(self.graph or self.population) or self.study.protocol.agents
+
+    def covers(self, llm: str, topic: str) -> bool:
+        """Where every agent has an LLM of its own, the runs are made only once."""
+        first = (self.runs.llms or [self.study.llms[0].title])[0]
+        return self.runs.covers(llm, topic) and (self._unassigned or llm == first)
+
+    def title(self, llm: str) -> str:
+        """The name of the LLMs that share a run."""
+        used = {member.llm for member in self.population.values()} | {llm * self._unassigned}
+        return " + ".join(each.title for each in self.study.llms if each.title in used)
+
+    @property
+    def _unassigned(self) -> bool:
+        return sum(bool(member.llm) for member in self.population.values()) < self.agents
+
+    def draw(
+        self, llm: str, number: int, first: int, framing: int, labels: dict[str, str]
+    ) -> PlannedRun:
+        """The study's run of that `number`. The table's `first` may lend it its graph."""
+        protocol, seed = self.study.protocol, seed_of(self.study.seed, number)
+        shared = self.runs.same_graph or self.runs.from_file
+        family, graph = self._draw_graph(first if shared else number)
+        stances = self._draw_stances(graph, labels["init"], seed)
+        names = {place: name for name, place in protocol.places.items()}
+        opening = [Turn(agent, 0.0, given=Given(names[stances[agent]])) for agent in graph if names]
+        return PlannedRun(
+            name=str(number),
+            llm=self.title(llm),
+            statement=self.study.statement(labels["topic"], framing),
+            labels={
+                "split": labels["split"],
+                "llm": self.title(llm),
+                "topic": labels["topic"],
+                "graph": family,
+                "init": labels["init"],
+                "design": "same-graph" if shared else "new-graph",
+            },
+            graph=graph,
+            stances=stances,
+            turns=draw_turns(graph, protocol, seed, opening),
+            framing=framing,
+            population=self._members(graph, llm),
+        )
+
+    def _draw_graph(self, number: int) -> tuple[str, nx.DiGraph]:
+        if self.graph:
+            return "file", self.graph
+        rng, family = generator(self.study.seed, number, "graph"), self.runs.graph
+        if family == "mixed":
+            family = FAMILIES[rng.integers(len(FAMILIES))]
+        graph = random_graph(family, self.agents, rng)
+        if self.population:
+            graph = nx.relabel_nodes(graph, dict(zip(graph, self.population, strict=True)))
+        return family, graph
+
+    def _draw_stances(self, graph: nx.DiGraph, init: str, seed: int) -> dict[str, float]:
+        protocol, members = self.study.protocol, self.population.items()
+        own = {agent: member.stance for agent, member in members if member.stance is not None}
+        if protocol.answers:
+            return draw_answers(graph, init, protocol, seed) | own
+        return draw_stances(graph, init, seed) | own
+
+    def _members(self, graph: nx.DiGraph, llm: str) -> Population:
+        """The population, completed: where LLMs are mixed, each agent names its own."""
+        if not any(member.llm for member in self.population.values()):
+            return self.population
+        members = {agent: self.population.get(agent) or Member() for agent in graph}
+        return {agent: replace(each, llm=each.llm or llm) for agent, each in members.items()}
