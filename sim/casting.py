@@ -7,7 +7,7 @@ import networkx as nx
 
 import jaxod
 from sim.graphs import own_graph, random_graph
-from sim.population import Member, Population, read_population, require_agents
+from sim.population import Member, Population, nearest_stance, read_population, require_agents
 from sim.schedule import (
     Given,
     PlannedRun,
@@ -19,7 +19,9 @@ from sim.schedule import (
     seed_of,
 )
 from sim.settings import FAMILIES, unknown
+from sim.stints import Stint, Stints
 from sim.study import Runs, Study
+from sim.topics import stance_sentence
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Cast:
     runs: Runs
     graph: nx.DiGraph | None
     population: Population
+    scenario: jaxod.Scenario | None
 
     @classmethod
     def read(cls, study: Study, runs: Runs, beside: Path) -> "Cast":
@@ -45,7 +48,13 @@ class Cast:
             for member in population.values():
                 if member.llm and member.llm not in titles:
                     raise jaxod.InputError(f"{path}: {unknown('LLM', member.llm, titles)}")
-        return cls(study, runs, graph, population)
+        scenario = jaxod.Scenario.read(beside / runs.scenario) if runs.scenario else None
+        return cls(study, runs, graph, population, scenario)
+
+    @property
+    def change(self) -> str:
+        """The scenario's name in runs.csv."""
+        return Path(self.runs.scenario or "none").stem
 
     @property
     def agents(self) -> int:
@@ -73,12 +82,26 @@ class Cast:
         shared = self.runs.same_graph or self.runs.from_file
         family, graph = self._draw_graph(first if shared else number)
         stances = self._draw_stances(graph, labels["init"], seed)
+        statement = self.study.statement(labels["topic"], framing)
         names = {place: name for name, place in protocol.places.items()}
+        population, stints = self._members(graph, llm), []
+        if self.scenario:
+            graph, holds = self.scenario.on_graph(graph, stances, str(number), list(names.values()))
+            for hold in holds:
+                stance = nearest_stance(hold.opinion, protocol, self.runs.scenario)
+                text = names.get(stance) or stance_sentence(statement, framing * stance)
+                agents = list(map(str, hold.agents))
+                stints += [
+                    Stint(a, text, hold.from_step, hold.until_step, hold.new) for a in agents
+                ]
+                if hold.new or not hold.from_step:
+                    stances |= dict.fromkeys(agents, stance)
         opening = [Turn(agent, 0.0, given=Given(names[stances[agent]])) for agent in graph if names]
+        changes = any(runs.scenario for runs in self.study.runs)
         return PlannedRun(
             name=str(number),
             llm=self.title(llm),
-            statement=self.study.statement(labels["topic"], framing),
+            statement=statement,
             labels={
                 "split": labels["split"],
                 "llm": self.title(llm),
@@ -86,12 +109,14 @@ class Cast:
                 "graph": family,
                 "init": labels["init"],
                 "design": "same-graph" if shared else "new-graph",
+                **({"scenario": self.change} if changes else {}),
             },
             graph=graph,
             stances=stances,
-            turns=draw_turns(graph, protocol, seed, opening),
+            turns=draw_turns(graph, protocol, seed, opening, Stints(stints)),
             framing=framing,
-            population=self._members(graph, llm),
+            population=population,
+            stubborn=frozenset(stint.agent for stint in stints),
         )
 
     def _draw_graph(self, number: int) -> tuple[str, nx.DiGraph]:

@@ -44,7 +44,7 @@ def _names(plan: Plan) -> list[str]:
         "runs": True,
         "edges": not probe,
         "stances": not closed,
-        "agents": any(run.population for run in plan.runs),
+        "agents": any(run.population or run.stubborn for run in plan.runs),
         "opinions": closed and not probe,
         "responses": closed and probe,
     }
@@ -74,18 +74,19 @@ def _stances(plan: Plan, posts: pd.DataFrame) -> pd.DataFrame:
 
 
 def _agents(plan: Plan, posts: pd.DataFrame) -> pd.DataFrame:
-    table = pd.DataFrame(
-        {
-            "run": run.name,
-            "agent": agent,
-            "kind": run.member(agent).kind or run.member(agent).llm or "agent",
-            "llm": run.llm_of(agent),
-            "persona": run.member(agent).persona,
-        }
-        for run in plan.runs
-        for agent in run.graph
-    )
-    return table.loc[:, (table != "").any()]
+    rows = []
+    for run in plan.runs:
+        speakers = {turn.agent for _, turn in run.asked}
+        for agent in run.graph:
+            member, stubborn = run.member(agent), agent in run.stubborn
+            llm = "" if stubborn and agent not in speakers else run.llm_of(agent)
+            kind = member.kind or member.llm or None
+            rows.append((run.name, agent, kind, llm, member.persona, str(stubborn).lower()))
+    table = pd.DataFrame(rows, columns=["run", "agent", "kind", "llm", "persona", "stubborn"])
+    # A kind that only newcomers had would have no moves to fit, so they take another agent's.
+    table["kind"] = table.kind.mask(table.kind.isna() & (table.llm != ""), "agent")
+    table["kind"] = table.groupby("run").kind.ffill().groupby(table.run).bfill().fillna("agent")
+    return table.loc[:, ~table.isin(["", "false"]).all()]
 
 
 def _opinions(plan: Plan, posts: pd.DataFrame) -> pd.DataFrame:
@@ -129,6 +130,11 @@ def _meta(transcript: Transcript, entries: Sequence[Entry]) -> dict[str, Any]:
     declared: dict[str, Any] = {"framing": "framing"} if plan.framed else {}
     if answers := plan.study.protocol.answers:
         declared |= {"answers": answers, "window": 1}
+    if plan.scenarios:
+        declared["scenarios"] = {
+            name: each.model_dump(mode="json", exclude_defaults=True)
+            for name, each in plan.scenarios.items()
+        }
     return plan.settings() | {
         **declared,
         "adapted": adapted,

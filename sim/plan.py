@@ -4,7 +4,7 @@ import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from sim.schedule import PlannedRun
 from sim.settings import MAX_POSTS
 from sim.study import Study
 
+MOST_NEW_TIES = 250_000
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -24,6 +26,7 @@ class Plan:
     study: Study
     prompts: Prompts
     runs: list[PlannedRun]
+    scenarios: dict[str, jaxod.Scenario] = field(default_factory=dict)
 
     @classmethod
     def draw(cls, study: Study, beside: Path = Path()) -> "Plan":
@@ -38,7 +41,7 @@ class Plan:
         for llm, topic in groups:
             covering = [cast for cast in casts if cast.covers(llm, topic)]
             drawn.extend(_draw_group(covering, llm, topic, first=len(drawn)))
-        return cls(study, prompts, drawn)
+        return cls(study, prompts, drawn, _scenarios(casts))
 
     @property
     def posts(self) -> int:
@@ -77,7 +80,7 @@ class Plan:
         settings = study.model_dump(exclude={"protocol": {"prompts"}, "opposites": True})
         for runs, table in zip(study.runs, settings["runs"], strict=True):
             table["graph"] = "file" if runs.from_file else runs.graph
-            del table["population"]
+            del table["population"], table["scenario"]
         del settings["runs" if study.probe else "probe"]
         for key, unused in (("answers", not study.protocol.answers), ("framing", not self.framed)):
             if unused:
@@ -98,6 +101,8 @@ class Plan:
             rest = [(turn.given, turn.history) for turn in run.turns if turn.given or turn.history]
             if rest or run.population or run.framing < 0:
                 digest.update(repr((rest, run.population, run.framing)).encode())
+            if run.stubborn:
+                digest.update(repr(sorted(run.stubborn)).encode())
         return digest.hexdigest()
 
 
@@ -119,10 +124,24 @@ def _draw_group(casts: list[Cast], llm: str, topic: str, first: int) -> Iterator
             yield cast.draw(llm, number, start, framings[turn % len(framings)], labels)
 
 
+def _scenarios(casts: list[Cast]) -> dict[str, jaxod.Scenario]:
+    named: dict[str, jaxod.Scenario | None] = {}
+    for cast in casts:
+        if named.setdefault(cast.change, cast.scenario) != cast.scenario:
+            raise jaxod.InputError(f"Two scenarios would be called {cast.change!r}. Rename a file.")
+    return {name: scenario for name, scenario in named.items() if scenario}
+
+
 def _posts(cast: Cast) -> float:
     protocol = cast.study.protocol
-    opening = cast.agents if protocol.answers else 0
-    each = opening + 1 + (protocol.rate or cast.agents / 2) * protocol.steps
+    added = sum(each.add or 0 for each in cast.scenario.stubborn) if cast.scenario else 0
+    if added * cast.agents > MOST_NEW_TIES:
+        raise jaxod.InputError(
+            f"{cast.runs.scenario} adds {added:,} newcomers to {cast.agents:,} agents, and a "
+            f"simulation takes {MOST_NEW_TIES:,} ties from newcomers. Add fewer."
+        )
+    turns = (protocol.rate / cast.agents if protocol.rate else 0.5) * protocol.steps
+    each = 1 + (cast.agents + added) * (bool(protocol.answers) + turns)
     return (cast.runs.train + cast.runs.test) * each
 
 

@@ -1,10 +1,13 @@
 """A table of agents, each with any of a stance, a persona, a kind and an LLM."""
 
+import itertools
+import math
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import networkx as nx
+import pandas as pd
 
 import jaxod
 from sim.settings import MAX_AGENTS, Protocol, unknown
@@ -49,29 +52,31 @@ def read_population(path: Path, protocol: Protocol) -> Population:
             raise jaxod.InputError(f"{path}, row {row}: {fault}.")
         persona, kind, llm = ("" if cell == "NA" else cell.strip() for cell in rest)
         stated = stance in protocol.places or stance not in ("", "NA")
-        held = stance_of(stance, protocol, f"{path}, row {row}", path) if stated else None
+        held = _stance(stance, protocol, path, row) if stated else None
         population[agent] = Member(held, persona, kind, llm)
     return population
 
 
-def stance_of(given: str | float, protocol: Protocol, where: str, source: object) -> float:
-    """The opinion of an answer's name, or the nearest to a number that an agent can be given."""
+def _stance(text: str, protocol: Protocol, path: Path, row: int) -> float:
+    """The opinion of an answer's name, or of a number."""
     places = {name.casefold(): place for name, place in protocol.places.items()}
-    text = given.casefold() if isinstance(given, str) else f"{given:g}"
-    if text in places:
-        return places[text]
-    try:
-        number = float(text.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        number = float("nan")
+    if text.casefold() in places:
+        return places[text.casefold()]
+    where = f"{path}, row {row}: {text!r}"
+    number = pd.to_numeric(text.replace(",", ".").replace("−", "-"), errors="coerce")
     if not -1 <= number <= 1:
         names = f", or one of {', '.join(protocol.places)}" if places else ""
-        raise jaxod.InputError(f"{where}: {given!r} should be a number from −1 to 1{names}.")
-    levels = list(places.values()) or list(map(float, STANCES))
-    nearest, second, *_ = sorted(levels, key=lambda level: (abs(level - number), abs(level)))
-    if places and abs(nearest - number) == abs(second - number):
-        raise jaxod.InputError(f"{where}: {given!r} lies midway between two answers. Name one.")
-    if abs(nearest - number) > 0.01:
+        raise jaxod.InputError(f"{where} should be a number from −1 to 1{names}.")
+    if any(math.isclose(a + b, 2 * number) for a, b in itertools.pairwise(places.values())):
+        raise jaxod.InputError(f"{where} is midway between two answers. Name one.")
+    return nearest_stance(number, protocol, path)
+
+
+def nearest_stance(opinion: float, protocol: Protocol, source: object) -> float:
+    """The nearest opinion that a prompt can give an agent: an answer's, or one of five stances."""
+    levels = list(protocol.places.values()) or list(map(float, STANCES))
+    nearest = min(levels, key=lambda level: (abs(level - opinion), abs(level)))
+    if abs(nearest - opinion) > 0.01:
         warnings.warn(
             f"{source}: an agent can only be given one of the opinions "
             f"{', '.join(f'{level:.2g}' for level in levels)}, so each gets the nearest.",

@@ -1,6 +1,7 @@
 """Who posts, when, and what they see: all drawn from the seed, before any text exists."""
 
 import hashlib
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from sim.feeds import draw_feed
 from sim.population import Member, Population
 from sim.settings import Protocol
+from sim.stints import Stints
 from sim.topics import INITS, STANCES
 
 
@@ -45,6 +47,7 @@ class PlannedRun:
     Attributes:
         statement: as the prompts have it: the claim or, where `framing` is −1, its opposite.
         stances: towards the claim, in either framing.
+        stubborn: the agents that a scenario holds, at any time.
     """
 
     name: str
@@ -56,6 +59,7 @@ class PlannedRun:
     turns: list[Turn]
     framing: int = 1
     population: Population = field(default_factory=dict)
+    stubborn: frozenset[str] = frozenset()
 
     @property
     def asked(self) -> Iterator[tuple[int, Turn]]:
@@ -105,26 +109,44 @@ def draw_answers(graph: nx.DiGraph, init: str, protocol: Protocol, seed: int) ->
 
 
 def draw_turns(
-    graph: nx.DiGraph, protocol: Protocol, seed: int, opening: Sequence[Turn] = ()
+    graph: nx.DiGraph,
+    protocol: Protocol,
+    seed: int,
+    opening: Sequence[Turn] = (),
+    stints: Stints | None = None,
 ) -> list[Turn]:
     """The posts of a run: any `opening`, one at time 0, and a Poisson process up to the last step.
 
     A feed is drawn without replacement, in proportion to the weights of the edges. It comes from
     all earlier posts of the agent's in-neighbours or, with answers, from the latest of each.
     """
-    clock, reading = generator(seed, "times"), generator(seed, "feeds")
-    count = clock.poisson((protocol.rate or len(graph) / 2) * protocol.steps)
-    times = [0.0, *np.sort(clock.uniform(0, protocol.steps, count)).round(6).tolist()]
-    agents, turns = list(graph), list(opening)
-    written: dict[str, list[int]] = {agent: [] for agent in agents}
-    for post, turn in enumerate(turns):
-        written[turn.agent].append(post)
-    for time in times:
-        agent = agents[clock.integers(len(agents))]
-        sources = graph.pred[agent]
-        pools = [written[each][-1:] if protocol.answers else written[each] for each in sources]
-        feed = draw_feed(pools, [e["weight"] for e in sources.values()], protocol.feed, reading)
-        previous = written[agent][-1] if written[agent] else None
-        written[agent].append(len(turns))
-        turns.append(Turn(agent, time, feed, previous))
+    stints, reading = stints or Stints(), generator(seed, "feeds")
+    written: dict[str, list[int]] = {agent: [] for agent in graph}
+    turns: list[Turn] = []
+    for turn in itertools.chain(opening, _speakers(list(graph), protocol, seed, stints)):
+        if not turn.given:
+            sources = graph.pred[turn.agent]
+            heard = [each for each in sources if not stints.absent(each, turn.time)]
+            pools = [written[each][-1:] if protocol.answers else written[each] for each in heard]
+            feed = draw_feed(
+                pools, [sources[each]["weight"] for each in heard], protocol.feed, reading
+            )
+            turn = Turn(turn.agent, turn.time, feed, next(reversed(written[turn.agent]), None))
+        written[turn.agent].append(len(turns))
+        turns.append(turn)
     return turns
+
+
+def _speakers(agents: list[str], protocol: Protocol, seed: int, stints: Stints) -> list[Turn]:
+    """Who posts when. Newcomers post as often as the others, who keep their rate."""
+    clock, residents = generator(seed, "times"), len(agents) - len(stints.newcomers)
+    rate = (protocol.rate or residents / 2) * (len(agents) / residents)
+    count = clock.poisson(rate * protocol.steps)
+    switches = stints.switches(protocol.steps) if protocol.answers else ()
+    turns = [Turn(stint.agent, time, given=Given(stint.text)) for time, stint in switches]
+    for time in [0.0, *np.sort(clock.uniform(0, protocol.steps, count)).round(6).tolist()]:
+        agent = agents[clock.integers(len(agents))]
+        if not stints.absent(agent, time):
+            text = stints.text(agent, time)
+            turns.append(Turn(agent, time, given=Given(text, text) if text else None))
+    return sorted(turns, key=lambda turn: turn.time)

@@ -31,6 +31,7 @@ class Runs(Settings):
     llms: list[str] | None = Field(default=None, min_length=1)
     topics: list[str] | None = Field(default=None, min_length=1)
     population: Text | None = None  # a file
+    scenario: Text | None = None  # a file
 
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Self:

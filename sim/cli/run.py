@@ -28,6 +28,7 @@ from sim.topics import INITS
     "--init", multiple=True, metavar="NAME", help=f"{', '.join(INITS)}, or an answer. Repeatable."
 )
 @setting(Runs, "population", "A table of agent, stance, persona, kind, llm.", metavar="FILE")
+@setting(Runs, "scenario", "Stubborn agents, ties and feed, as for whatif.", metavar="FILE")
 @setting(Protocol, "rate", "Posts a step; by default half the agents.", type=float, metavar="R")
 @setting(Scoring, "window", "An opinion is the mean of this many posts.", metavar="N")
 def run(runs: int | None, test_runs: int, init: tuple[str, ...], **options: Any) -> None:
