@@ -30,6 +30,9 @@ Devices = Sequence[jax.Device] | None
 
 _staged = ContextVar("staged", default=False)
 
+_TUNING = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_use_fusion_emitters": False}
+"""XLA's older emitters compile in half the time, and their code is as quick."""
+
 
 class Divisible(eqx.Module):
     """Arrays with an entry for each run, which devices can share out. Zeros are an empty run."""
@@ -47,7 +50,7 @@ def accelerated() -> bool:
 
 def padded(size: int) -> int:
     """The first of 1, 2, 3, 4, 6, 8, 12, 16, 24, … that holds `size`, so that sizes share code."""
-    power = 1 << max(size - 1, 0).bit_length()
+    power = 1 << max(int(size) - 1, 0).bit_length()
     return 3 * power // 4 if power > 2 and 4 * size <= 3 * power else power
 
 
@@ -128,7 +131,7 @@ def stage(function: Callable[..., Any]) -> Callable[..., Any]:
     for all shapes, and one that is seldom needed is seldom compiled.
     """
     nested = jax.jit(function)
-    alone = jax.jit(function, compiler_options={"xla_cpu_prefer_vector_width": 512})
+    alone = jax.jit(function, compiler_options=_TUNING)
     return wraps(function)(lambda *given: (alone if _staged.get() else nested)(*given))
 
 

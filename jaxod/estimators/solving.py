@@ -10,6 +10,7 @@ from jaxod.estimators.interface import Estimator
 from jaxod.estimators.methods import recipe
 from jaxod.models.batch import Batch
 from jaxod.models.model import Model
+from jaxod.models.panel import fresh
 from jaxod.solvers.implicit import differentiable
 
 
@@ -44,7 +45,7 @@ def solve(
     ((last, (spec,)),), batch = how.parts, how.protocol.within(batch)
     last.require(batch)
     stages = [(each, each.prepare(batch)) for each in (last.first, last) if each is not None]
-    point, loss, converged = _optimum(stages, spec.slot)
+    point, loss, converged = _optimum(fresh(stages), spec.slot)
     return Solved(last.params(point, batch), loss, converged)
 
 

@@ -20,6 +20,14 @@ def is_traced(*arrays: Any) -> bool:
     return any(isinstance(array, jax.core.Tracer) for array in arrays)
 
 
+def fresh(tree: Any) -> Any:
+    """New views of the NumPy arrays, for a trace that may keep them as constants.
+
+    JAX 0.10 remembers the precision in which it first saw such an array, and fails in the other.
+    """
+    return jax.tree.map(lambda leaf: leaf[...] if isinstance(leaf, np.ndarray) else leaf, tree)
+
+
 def namespace(*arrays: Any) -> Any:
     """NumPy for NumPy arrays, since it starts at once; otherwise `jax.numpy`."""
     return jnp if any(isinstance(array, jax.Array) for array in arrays) else np

@@ -17,7 +17,7 @@ from jaxod.models.batch import Batch
 from jaxod.models.dynamics import squared_error, unroll
 from jaxod.models.model import Model
 from jaxod.models.packing import LARGE, kept, unpack
-from jaxod.models.panel import Panel
+from jaxod.models.panel import Panel, fresh
 
 Trajectory = Float[np.ndarray, "*sample step agent"]
 
@@ -31,7 +31,7 @@ def loss(params: Model, data: Batch | Dataset) -> Float[Array, ""]:
         jax.grad(jaxod.loss)(fit.params, data).gamma
     """
     batch = _checked(params, data.train if isinstance(data, Dataset) else data)
-    return _loss(params, batch.bare())
+    return _loss(*fresh((params, batch.bare())))
 
 
 def rollout(params: Model, data: Batch | Dataset, steps: int | None = None) -> Any:
@@ -50,7 +50,9 @@ def rollout(params: Model, data: Batch | Dataset, steps: int | None = None) -> A
         return []
     batch = _checked(params, data)
     if isinstance(data, Batch):
-        return _of_batch(params, batch, Static(batch.shape[1] - 1 if steps is None else steps))
+        return _of_batch(
+            *fresh((params, batch)), Static(batch.shape[1] - 1 if steps is None else steps)
+        )
     panels = [(panel, _moves(panel, steps)) for panel in batch.panels]
     paths = _blanks(data, steps)
     for path, moved in zip(

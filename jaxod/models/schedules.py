@@ -107,8 +107,11 @@ def _schedule(run: Run, window: int) -> Schedule:
     for back in range(1, own.shape[1] + 1):
         later, earlier = by_author[back:], by_author[:-back]
         own[later, back - 1] = np.where(author[later] == author[earlier], earlier, NONE)
-    started = np.append(np.isfinite(run.initial), False)[author]
-    counted = logged & started & (times[row] >= 0)
+    # An agent's z(0) may be made of its first posts, which would then predict themselves.
+    past = run.opinions[:0] if run.past is None else run.past
+    first = np.isnan(np.vstack([past, run.opinions])).argmin(axis=0) - len(past)
+    since = np.append(np.where(np.isnan(run.initial), np.inf, np.maximum(first, 0)), np.inf)
+    counted = logged & (times[row] >= since[author])
     return Schedule(row, times[row], author, scores[row], own, feed, counted)
 
 

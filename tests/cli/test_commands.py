@@ -104,7 +104,7 @@ def test_predict_applies_a_saved_fit_in_its_units(folder, tmp_path):
         ("--method latent --solver qp", "applies only"),
         ("--method rollout --check", "applies only"),
         ("--method posts", "feed"),
-        ("--method posts --placebo 9", "does not read"),
+        ("--method posts --placebo 9", "has no posts"),
         ("--holdout 0.2 --holdout-steps 1", "not both"),
         ("--bootstrap -1", "from 0 to 100,000"),
         ("--cluster nobody", "no label 'nobody'"),

@@ -7,7 +7,7 @@ import pytest
 
 import jaxod
 from jaxod.models.profile import TERMS
-from jaxod.reference import check
+from jaxod.reference import check, reference_fit
 
 CONVEX = ["dg", "fj", "fj+bias"]
 
@@ -152,3 +152,11 @@ def test_single_public_runs_match_the_reference(shared, name):
     data = data.with_runs(data.runs[:1])
     for fit in fit_full(data, CONVEX):
         assert fit.converged and check(data, fit).passed
+
+
+def test_a_first_step_past_a_corner_does_not_end_the_search(shared):
+    data = jaxod.load(shared / "llm_remote_work", scale=(0, 1))
+    data = data.with_runs(replace(run, split="train") for run in data.runs if run.name == "KC_P")
+    for fit in fit_full(data, CONVEX):
+        assert fit.converged
+        assert fit.sse == pytest.approx(reference_fit(data, fit.model, "full").sse, rel=1e-6)

@@ -8,7 +8,8 @@ import pytest
 import jaxod
 from jaxod import Profile
 from jaxod.analysis.synthetic_posts import generate_posts
-from jaxod.data.splits import from_step
+from jaxod.data.splits import from_step, hold_out_steps
+from jaxod.models.schedules import redrawn, schedules
 from jaxod.models.turns import as_moves, replay, simulate_posts
 
 HALVES = Profile(lambda_self=0.5, lambda_neigh=0.5)
@@ -124,3 +125,30 @@ def test_sees_through_the_window_that_misleads_one_step(truth):
 def test_refuses_posts_that_it_cannot_use(data, message):
     with pytest.raises(jaxod.InputError, match=message):
         fit(data)
+
+
+def test_a_late_starters_first_posts_do_not_predict_themselves():
+    (run,) = logged().runs
+    late = replace(run, opinions=np.where([[0, 1], [0, 0], [0, 0]], np.nan, run.opinions))
+    # Agent 1's z(0) is now its post at time 0.5, which is left out of the six.
+    assert as_moves(logged().with_runs([late])).transitions == 5
+
+
+def test_a_post_at_the_boundary_is_tested_and_not_trained_on():
+    data = hold_out_steps(logged(), 1)
+    assert (as_moves(data.train).transitions, as_moves(data.test).transitions) == (2, 4)
+
+
+@pytest.mark.parametrize(("truth", "social"), [(HALVES, True), (Profile(1.0), False)])
+def test_the_placebo_redraws_the_feeds(truth, social):
+    data = generate_posts(truth, runs=2, agents=6, steps=12, degree=1, feed=2)
+    assert (jaxod.fit(data, "dg", method="posts", placebo=19).placebo == 0.05) == social
+
+
+def test_redrawn_feeds_are_earlier_posts_by_others_and_as_many():
+    (posts,) = schedules(generate_posts(HALVES, runs=1, agents=6, steps=12))
+    feed = redrawn(posts, np.random.default_rng(0)).feed
+    reader, shown = np.nonzero(feed >= 0)[0], feed[feed >= 0]
+    assert np.all((shown < reader) & (posts.author[shown] != posts.author[reader]))
+    assert np.array_equal(feed >= 0, posts.feed >= 0)
+    assert not np.array_equal(np.sort(feed), np.sort(posts.feed))

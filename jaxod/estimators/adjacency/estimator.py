@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float
 from jaxod.data.dataset import Dataset
 from jaxod.estimators.adjacency import grams, homophily
 from jaxod.estimators.adjacency.grams import Table
-from jaxod.estimators.adjacency.homophily import GRID, LANES, NODES, POINTS, Candidates
+from jaxod.estimators.adjacency.homophily import GRID, LANES, POINTS, REACH, Candidates, nodes
 from jaxod.estimators.family import FREE, Paper, Vector
 from jaxod.estimators.interface import Counts, Estimator, Optima
 from jaxod.mapping import Devices, each, loop, stage, sweep
@@ -22,7 +22,7 @@ from jaxod.results.fit import GammaCurve
 from jaxod.solvers.simplex import SimplexSolver, solve_faces
 from jaxod.solvers.solution import attainable
 
-ROUGH = 1e-4
+ROUGH = 1e-3
 """A table whose series ends in terms above this share of the loss is measured at every point."""
 
 PASSES = 40
@@ -44,7 +44,7 @@ class Exact(Estimator):
     def __call__(self, job: tuple[Batch, Any]) -> Optima:
         batch, wanted, solve = job[0], self.family.wanted, Partial(self.solve)
         if self.searching:
-            state = _search(grams.rough_table(batch, homophily.FEW_NODES), wanted, solve)
+            state = _search(grams.rough_table(batch, nodes(LANES)), wanted, solve)
             state = loop(
                 lambda state: state[-1],
                 lambda _: _search(_on_grid(grams.rough_table, batch), wanted, solve),
@@ -79,27 +79,24 @@ class Exact(Estimator):
 
 
 def _on_grid(table_at: Callable[[Batch, np.ndarray], Array], batch: Batch) -> Array:
-    passes = [table_at(batch, nodes) for nodes in np.resize(NODES, (-(-POINTS // LANES), LANES))]
+    passes = [
+        table_at(batch, some) for some in np.resize(nodes(POINTS), (-(-POINTS // LANES), LANES))
+    ]
     return jnp.concatenate(passes, axis=-3)[..., :POINTS, :, :]
 
 
-def _state(candidates: Candidates, curves: Array, n: Array, passes: Any) -> tuple:
+def _first(candidates: Candidates, curves: Array) -> tuple:
     """The candidates, the next centre, the optima so far, and the number of exact passes."""
-    best = homophily.best(candidates, NESTED)
-    mse = best.value / jnp.maximum(n, 1)
-    curvature = jnp.pad(2 * best.curvature, ((0, 0), (0, 1), (0, 1)))
-    # For γ, the range of its curve stands in.
-    curvature = curvature.at[:, 5, 5].set(jnp.ptp(curves, axis=1)) / (mse[:, None, None] + 1e-18)
-    found = Optima(
-        best.point, best.value, n, best.converged, {"shock": mse**0.5}, curvature, curves
-    )
-    return candidates, candidates.x[candidates.waiting.argmax()], found, jnp.int32(passes)
+    none = jnp.zeros(len(curves))
+    points, curvature = jnp.zeros((len(curves), 6)), jnp.zeros((len(curves), 6, 6))
+    found = Optima(points, none, none[0], none > 0, {"shock": none}, curvature, curves)
+    return candidates, candidates.x[candidates.waiting.argmax()], found, jnp.int32(0)
 
 
 @stage
 def _begin(wanted: Bool[Array, " model"]) -> tuple:
     curves = jnp.zeros((len(wanted), POINTS))
-    return *_state(homophily.without_homophily(wanted), curves, jnp.zeros(()), 0), False
+    return *_first(homophily.without_homophily(wanted), curves), False
 
 
 @stage
@@ -110,9 +107,7 @@ def _search(table: Table, wanted: Bool[Array, " model"], solve: SimplexSolver) -
     candidates, curves = homophily.search(table, error, wanted, solve)
     level = jnp.ptp(table, axis=0).max() <= attainable(1e-6, table, 100) * table[0, 0, 0]
     curves = jnp.where(level, curves[:, :1], curves)  # all else is rounding in float32
-    unseen = candidates.found._replace(value=candidates.found.value + jnp.inf)
-    state = _state(candidates._replace(found=unseen), curves, jnp.zeros(()), 0)
-    return *state, few & (error > ROUGH * table[0, 0, 0])
+    return *_first(candidates, curves), few & (error > ROUGH * table[0, 0, 0])
 
 
 @stage
@@ -120,14 +115,26 @@ def _settle(
     old: Candidates, centre: Array, terms: Table, n: Array, found: Optima, passes: Array, solve: Any
 ) -> tuple:
     """The next state, and whether any candidate still waits."""
-    new = homophily.settle(old, centre, terms, solve)
-    return *_state(new, found.more, n, passes + 1), new.waiting.any() & (passes < PASSES)
+    curve, reach = homophily.along_terms(terms, centre), attainable(REACH, terms, 3e5)
+    new = homophily.settle(old, curve, centre, reach, solve)
+    best = homophily.best(new, NESTED)
+    mse, curves = best.value / jnp.maximum(n, 1), found.more
+    curvature = jnp.pad(2 * best.curvature, ((0, 0), (0, 1), (0, 1)))
+    # For γ, the range of its curve stands in.
+    curvature = curvature.at[:, 5, 5].set(jnp.ptp(curves, axis=1)) / (mse[:, None, None] + 1e-18)
+    found = Optima(
+        best.point, best.value, n, best.converged, {"shock": mse**0.5}, curvature, curves
+    )
+    going = new.waiting.any() & (passes < PASSES)
+    return new, new.x[new.waiting.argmax()], found, passes + 1, going
 
 
 @stage
 def _of_tables(wanted: Bool[Array, " model"], tables: Array) -> Float[Array, "resample model 6"]:
     def solve(table: Table) -> Array:
-        candidates, _ = homophily.search(table, jnp.zeros(()), wanted, solve_faces)
-        return homophily.best(candidates, NESTED).point
+        candidates, _ = homophily.search(table, 1e-4 * table[0, 0, 0], wanted, solve_faces)
+        curve = homophily.along_table(table)
+        settled = homophily.settle(candidates, curve, jnp.zeros(()), np.inf, solve_faces)
+        return homophily.best(settled, NESTED).point
 
     return each(solve, tables, 1, jnp.ones(len(tables), bool))

@@ -18,6 +18,9 @@ from jaxod.models.graph import Graph
 from jaxod.models.panel import Panel
 from jaxod.models.profile import kernel
 
+TERMS = 5
+"""Those of a Taylor series."""
+
 Table = Float[Array, "lane corner corner"]
 Pulls = Callable[[Array, Graph], tuple[Float[Array, "agent lane"], Float[Array, "agent lane"]]]
 """From the opinions and the graph to H·z − z, and to its square."""
@@ -39,10 +42,10 @@ def tables_by_run(batch: Batch, log_gamma: Float[Array, " lane"]) -> Float[Array
 
 @stage
 def expansion(batch: Batch, log_gamma: Float[Array, ""]) -> tuple[Table, Float[Array, ""]]:
-    """The first three terms of the matrix's Taylor series, and the number of transitions."""
-    sums = batch.total(_sums(batch, partial(_around, jnp.expm1(log_gamma)), 3), 6)
+    """The first terms of the matrix's Taylor series, and the number of transitions."""
+    sums = batch.total(_sums(batch, partial(_around, jnp.expm1(log_gamma)), TERMS), 2 * TERMS)
     count = batch.total(lambda run: jnp.sum(run.known[1:] & run.known[:-1], dtype=float))
-    return _table(sums, constant=np.eye(3)[0, :, None, None]), count
+    return _table(sums, constant=np.eye(TERMS)[0, :, None, None]), count
 
 
 def _at(gamma: Array, z: Array, graph: Graph) -> tuple[Array, Array]:
@@ -52,15 +55,20 @@ def _at(gamma: Array, z: Array, graph: Graph) -> tuple[Array, Array]:
 
 
 def _around(gamma: Array, z: Array, graph: Graph) -> tuple[Array, Array]:
-    """The derivatives of a mean under exp(−γ·d) are its cumulants with d."""
-    g, affinity = kernel(z, graph, gamma)
-    d = jnp.abs(g) * (1 + gamma)
-    powers = jnp.stack([g, d, d * g, d * d, d * d * g], axis=-1)
-    pull, d, dg, dd, ddg = graph.average(powers, affinity[..., None]).T
-    slope = d * pull - dg
-    bend = (ddg - dd * pull + (2 * d + 1) * slope) / 2
-    squares = [pull**2, 2 * pull * slope, slope**2 + 2 * pull * bend]
-    return jnp.stack([pull, slope, bend], axis=1), jnp.stack(squares, axis=1)
+    """A step s in γ multiplies each affinity by exp(−s·|gap|), so the pull is a ratio of series."""
+    gaps, affinity = kernel(z, graph, gamma)
+    order = np.arange(2 * TERMS) % TERMS
+    step = -(1 + gamma) * abs(gaps[..., None])
+    terms = affinity[..., None] * jnp.where(np.arange(2 * TERMS) < TERMS, gaps[..., None], 1)
+    for k in range(1, TERMS):
+        terms *= jnp.where(order >= k, step / k, 1)
+    above, mass = jnp.split(graph.total(terms).T, 2)
+    share = 1 / jnp.where(mass[0] > 0, mass[0], 1)
+    pull: list[Array] = []
+    for k in range(TERMS):
+        pull.append((above[k] - sum(pull[j] * mass[k - j] for j in range(k))) * share)
+    squares = [sum(pull[j] * pull[k - j] for j in range(k + 1)) for k in range(TERMS)]
+    return jnp.stack(pull, axis=1), jnp.stack(squares, axis=1)
 
 
 def _sums(batch: Batch, pulls: Pulls, lanes: int) -> Callable[[Panel], tuple[Array, Array, Array]]:

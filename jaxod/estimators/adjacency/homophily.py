@@ -6,6 +6,7 @@ its loss on that series. An exact Taylor series around a candidate then settles 
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -24,26 +25,30 @@ POINTS, LANES = 40, 16
 """The points of the grid, and the fewer from which it is interpolated where that is close."""
 
 
-def _nodes(count: int) -> np.ndarray:
+def nodes(count: int) -> Float[np.ndarray, " count"]:
+    """Chebyshev points in x."""
     return TOP * np.sin(np.linspace(0, np.pi / 2, count)) ** 2
 
 
-def _basis(nodes: np.ndarray, terms: int) -> np.ndarray:
-    return chebyshev.chebvander(1 - 2 * nodes / TOP, terms - 1)
+def _basis(count: int, terms: int) -> Float[np.ndarray, "count terms"]:
+    return chebyshev.chebvander(1 - 2 * nodes(count) / TOP, terms - 1)
 
 
-NODES, FEW_NODES = _nodes(POINTS), _nodes(LANES)
-GRID = np.expm1(NODES).round(12)
-_SERIES, _FEW_SERIES = (np.linalg.inv(_basis(nodes, len(nodes))) for nodes in (NODES, FEW_NODES))
-_SLOPES = np.pad(chebyshev.chebder(_SERIES, scl=-2 / TOP), ((0, 1), (0, 0)))
+def _to_series(count: int) -> Float[np.ndarray, "term 2 count"]:
+    """What takes values at the nodes to the coefficients of their series, and of its slope."""
+    series = np.linalg.inv(_basis(count, count))
+    return np.stack([series, np.pad(chebyshev.chebder(series, scl=-2 / TOP), ((0, 1), (0, 0)))], 1)
 
-REACH = 1e-4
-"""How far in x a Taylor series of three terms is exact to rounding."""
 
-MODEL = np.arange(len(FREE)).repeat(4)
+GRID = np.expm1(nodes(POINTS)).round(12)
+
+REACH = 3e-3
+"""How far in x the Taylor series is exact to rounding."""
+
+MODEL = np.arange(len(FREE), dtype=np.int32).repeat(4)
 """Whose each candidate is."""
 
-Curve = Callable[[Array], tuple[Float[Array, "corner corner"], Float[Array, "corner corner"]]]
+Curve = Callable[[Array], Float[Array, "2 corner corner"]]
 """From x to the Gram matrix and its slope."""
 
 
@@ -58,9 +63,9 @@ class Candidates(NamedTuple):
 
 
 def interpolated(few: Table) -> tuple[Table, Float[Array, ""]]:
-    """The table on the grid from that at `FEW_NODES`, and about how wrong it may be."""
-    series = jnp.tensordot(_FEW_SERIES, few, 1)
-    return jnp.tensordot(_basis(NODES, LANES), series, 1), jnp.abs(series[-2:]).max()
+    """The table on the grid from that at `LANES` nodes, and about how wrong it may be."""
+    series = jnp.tensordot(_to_series(LANES)[:, 0], few, 1)
+    return jnp.tensordot(_basis(POINTS, LANES), series, 1), jnp.abs(series[-2:]).max()
 
 
 def without_homophily(wanted: Bool[Array, " model"]) -> Candidates:
@@ -74,39 +79,52 @@ def search(
     table: Table, error: Array, wanted: Bool[Array, " model"], solve: SimplexSolver
 ) -> tuple[Candidates, Float[Array, "model point"]]:
     """The candidates that may be the best, given the table's error; and the loss on the grid."""
-    seeking, series = wanted & FREE[:, 5], jnp.tensordot(np.stack([_SERIES, _SLOPES], 1), table, 1)
-    curves = each(
-        lambda free: jax.vmap(solve, (0, None))(table, free).value,
-        jnp.array(FREE[:, :5]),
-        1,
-        seeking,
+    seeking, changes = (
+        wanted & FREE[:, 5],
+        jnp.tensordot(_basis(POINTS, POINTS) @ _to_series(POINTS)[:, 1], table, 1),
     )
-    points = jax.vmap(_valleys)(curves).ravel()
-    reach, nodes = np.arange(len(MODEL)) % 4 // 2, jnp.array(NODES)
-    x, low, high = (nodes[jnp.clip(points + side * reach, 0, POINTS - 1)] for side in (0, -1, 1))
-    plain = without_homophily(wanted)
-    sought = jnp.where(seeking[MODEL], points >= 0, plain.waiting)
 
-    def on_series(x: Array) -> tuple[Array, Array]:
-        terms = jnp.cos(np.arange(POINTS) * jnp.arccos(jnp.clip(1 - 2 * x / TOP, -1, 1)))
-        return jnp.unstack(jnp.tensordot(terms, series, 1))  # type: ignore[return-value]
+    def scan(free: Array) -> tuple[Array, Array, Array]:
+        weights, losses, *_ = jax.vmap(solve, (0, None))(table, free)
+        slopes = jnp.sum(weights[:, None] * changes * weights[..., None], axis=(1, 2))
+        places, lows = _valleys(losses, slopes)
+        margin = 4 * error + attainable(1e-6, table, 100) * table[0, 0, 0]
+        return losses, places, lows <= lows.min() + margin
 
-    found = _refined(Candidates(x, low, high, sought, plain.found), sought, on_series, solve)
-    lowest = found.found.value.reshape(-1, 4).min(axis=1)[MODEL]
-    margin = 4 * error + attainable(1e-6, table, 100) * table[0, 0, 0]
-    return found._replace(waiting=sought & (found.found.value <= lowest + margin)), curves
+    curves, x, near = each(scan, jnp.array(FREE[:, :5]), 1, seeking)
+    x, plain = x.ravel() * seeking[MODEL], without_homophily(wanted)
+    room = np.arange(len(MODEL)) % 4 // 2 * np.diff(nodes(POINTS)).max() * 1.5
+    waiting = jnp.where(seeking[MODEL], near.ravel(), plain.waiting)
+    low, high = jnp.maximum(x - room, 0), jnp.minimum(x + room, TOP)
+    return Candidates(x, low, high, waiting, plain.found), curves
 
 
-def settle(old: Candidates, centre: Array, terms: Table, solve: SimplexSolver) -> Candidates:
-    """Move the candidates near `centre` on the exact series there. Those that stay are done."""
+def along_table(table: Table) -> Curve:
+    """The Chebyshev series through the matrices on the grid."""
+    series = jnp.tensordot(_to_series(POINTS), table, 1)
 
-    def on_series(x: Array) -> tuple[Array, Array]:
-        step = x - centre
-        return terms[0] + step * (terms[1] + step * terms[2]), terms[1] + 2 * step * terms[2]
+    def curve(x: Array) -> Array:
+        angle = jnp.arccos(jnp.clip(1 - 2 * x / TOP, -1, 1))
+        return jnp.tensordot(jnp.cos(np.arange(POINTS) * angle), series, 1)
 
-    reach = attainable(REACH, terms, 1e5)
+    return curve
+
+
+def along_terms(terms: Table, centre: Array) -> Curve:
+    """A Taylor series in γ's step from the centre, as a share of 1 + γ."""
+
+    def gram(x: Array) -> Array:
+        return reduce(lambda total, term: total * jnp.expm1(x - centre) + term, terms[::-1])
+
+    return lambda x: jnp.stack(jax.jvp(gram, (x,), (jnp.ones_like(x),)))
+
+
+def settle(
+    old: Candidates, curve: Curve, centre: Array, reach: float, solve: SimplexSolver
+) -> Candidates:
+    """Move the candidates within `reach`, where the curve is exact. Those that stay are done."""
     near = old.waiting & (abs(old.x - centre) <= reach)
-    new = _refined(old, near, on_series, solve)
+    new = _refined(old, near, curve, solve)
     step = new.x - centre
     onward = near & (abs(step) > reach)
     # The bracket closes behind each step and is never quite crossed, so the steps must end.
@@ -134,12 +152,23 @@ def best(candidates: Candidates, nested: Bool[Array, "model model"]) -> Solution
     return jax.tree.map(lambda part: part[chosen], found)
 
 
-def _valleys(losses: Float[Array, " point"]) -> Array:
-    """The ends of the grid, and its two lowest local minima; −1 where there is only one."""
-    walls, lowest = jnp.pad(losses, 1, constant_values=jnp.inf), losses.argmin()
-    others = (losses < walls[:-2]) & (losses <= walls[2:]) & (jnp.arange(POINTS) != lowest)
-    second = jnp.where(others.any(), jnp.argmin(jnp.where(others, losses, jnp.inf)), -1)
-    return jnp.array([0, POINTS - 1, lowest, second])
+def _valleys(losses: Float[Array, " point"], slopes: Float[Array, " point"]) -> tuple[Array, Array]:
+    """The place and the loss of the grid's ends and two lowest valleys; infinite for a missing one.
+
+    A valley is the least of the cubic through two neighbouring points that slope towards it.
+    """
+    width, rise = np.diff(nodes(POINTS)), jnp.diff(losses)
+    down, up = slopes[:-1] * width, slopes[1:] * width
+    square, cube = 3 * rise - 2 * down - up, down + up - 2 * rise
+    t = jnp.clip(-down / (square + jnp.sqrt(abs(square**2 - 3 * cube * down))), 0, 1)
+    lows = losses[:-1] + t * (down + t * (square + t * cube))
+    lows = jnp.where((down < 0) & ((up >= 0) | (rise > 0)), lows, jnp.inf)
+    # A valley may also begin on the plateau where the neighbours have no weight.
+    entered = (down >= 0) & (rise < 0) & (up > 0)
+    t, lows = jnp.where(entered, 1, jnp.nan_to_num(t)), jnp.where(entered, losses[1:], lows)
+    lows, cell = jax.lax.top_k(-lows, 2)
+    places = (nodes(POINTS)[:-1] + t * width)[cell]
+    return jnp.append(np.array([0, TOP]), places), jnp.append(losses[:: POINTS - 1], -lows)
 
 
 def _refined(old: Candidates, chosen: Array, curve: Curve, solve: SimplexSolver) -> Candidates:

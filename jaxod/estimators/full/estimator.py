@@ -33,7 +33,7 @@ QP_LIMIT = 1_000
 
 # The problems: the three models without homophily from even weights, and then the family's slots.
 SEEDS = [NAMES.index(name) for name in ("dg", "fj", "fj+bias")]
-SEED = np.append(range(3), FREE[:, 2:4].sum(axis=1))
+SEED = np.append(range(3), FREE[:, 2:4].sum(axis=1)).astype(np.int32)
 UPPER = FREE[[*SEEDS, *range(len(FREE))], 1:] * np.array([1, 1, 1, 1, TOP])
 NESTED = np.all(UPPER[:, None] >= UPPER, axis=-1) & (UPPER[:, 0] > 0)
 NESTED[:3] = False
@@ -149,7 +149,7 @@ class Full(Estimator):
 
 @stage
 def _search(self: Full, prepared: Prepared) -> Optima:
-    seen, tiles, uppers = prepared.observed(), prepared.tiles, jnp.array(UPPER)
+    seen, tiles, uppers = prepared.observed(), prepared.tiles, jnp.array(UPPER.copy())
     even = jnp.append(
         tiles.used / jnp.maximum(tiles.spread(tiles.total(1.0 * tiles.used)), 1), jnp.ones(5)
     )

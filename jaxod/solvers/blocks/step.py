@@ -86,7 +86,8 @@ def damped_step(
         unsettled = tiles.total((free != face.weights) * 1) > 0
 
         size = jnp.sqrt(shared_stiffness)
-        nearest = jnp.clip(shared, 0, problem.upper)
+        # A corner is capped only by the others, so that their sum always has one that is free.
+        nearest = jnp.clip(shared, 0, problem.upper.at[:-1].multiply(1e30))
         inside = jnp.abs(shared - nearest) * size <= noise
         inwards = jnp.where(face.bound > 0, -shared_slopes, shared_slopes) < -noise * size
         following = Face(
