@@ -20,7 +20,7 @@ def require_step(family: Family, batch: Batch) -> None:
     """Refuse a model whose `step` does not keep its contract, on a graph that is made up."""
     family.dynamics(family.origin[0]).require_kinds(batch.kinds)
     if not is_traced(family.origin):
-        with jax.ensure_compile_time_eval(), jax.enable_x64():
+        with jax.core.eval_context(), jax.enable_x64():
             _try(family, max(batch.panels[0].kind.shape[1], batch.kinds, 3), batch.kinds)
 
 
