@@ -66,6 +66,12 @@ def summed(tree: PyTree) -> PyTree:
     )
 
 
+def sums_along(axis: int, terms: list[Array]) -> list[Array]:
+    """The sum of each term. As one reduction, XLA fuses it with the making of the terms."""
+    starts = [np.zeros((), term.dtype) for term in terms]
+    return jax.lax.reduce(terms, starts, lambda a, b: list(map(jnp.add, a, b)), [axis])
+
+
 def each(
     function: Callable[[Any], Any],
     things: PyTree,

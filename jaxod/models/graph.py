@@ -48,7 +48,10 @@ class Graph(eqx.Module):
         """Σ_j A_ij·values_ij. Axes of `values` after the two of the edges are kept."""
         weight = jnp.expand_dims(self.weight, range(2, jnp.ndim(values)))
         # Adding the slices one by one lets XLA fuse them with whatever made `values`.
-        rows = reduce(jnp.add, jnp.unstack(weight * values))
+        return self.by_agent(reduce(jnp.add, jnp.unstack(weight * values)))
+
+    def by_agent(self, rows: Float[Array, "row ..."]) -> Float[Array, "agent ..."]:
+        """The sum over each agent's rows."""
         return jax.ops.segment_sum(rows, self.target, len(self.kind), mode="promise_in_bounds")
 
     def average(

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxod.mapping import stage
+from jaxod.mapping import stage, sums_along
 from jaxod.models.batch import Batch
 from jaxod.models.graph import Graph
 from jaxod.models.panel import Panel
@@ -50,25 +50,31 @@ def expansion(batch: Batch, log_gamma: Float[Array, ""]) -> tuple[Table, Float[A
 
 def _at(gamma: Array, z: Array, graph: Graph) -> tuple[Array, Array]:
     graph = replace(graph, weight=graph.weight.astype(gamma.dtype))
-    pull = graph.average(*kernel(z.astype(gamma.dtype), graph, gamma)).astype(z.dtype)
+    above, mass = _totals(graph, *kernel(z.astype(gamma.dtype), graph, gamma))
+    pull = (above / jnp.where(mass > 0, mass, 1)).astype(z.dtype)
     return pull, pull**2
 
 
 def _around(gamma: Array, z: Array, graph: Graph) -> tuple[Array, Array]:
     """A step s in γ multiplies each affinity by exp(−s·|gap|), so the pull is a ratio of series."""
     gaps, affinity = kernel(z, graph, gamma)
-    order = np.arange(2 * TERMS) % TERMS
-    step = -(1 + gamma) * abs(gaps[..., None])
-    terms = affinity[..., None] * jnp.where(np.arange(2 * TERMS) < TERMS, gaps[..., None], 1)
+    step, terms = -(1 + gamma) * abs(gaps[..., None]), affinity[..., None]
     for k in range(1, TERMS):
-        terms *= jnp.where(order >= k, step / k, 1)
-    above, mass = jnp.split(graph.total(terms).T, 2)
+        terms *= jnp.where(np.arange(TERMS) >= k, step / k, 1)
+    above, mass = (part.T for part in _totals(graph, gaps[..., None], terms))
     share = 1 / jnp.where(mass[0] > 0, mass[0], 1)
     pull: list[Array] = []
     for k in range(TERMS):
         pull.append((above[k] - sum(pull[j] * mass[k - j] for j in range(k))) * share)
     squares = [sum(pull[j] * pull[k - j] for j in range(k + 1)) for k in range(TERMS)]
     return jnp.stack(pull, axis=1), jnp.stack(squares, axis=1)
+
+
+def _totals(graph: Graph, gaps: Array, affinity: Array) -> list[Float[Array, "agent lane"]]:
+    """`graph.total` of affinity·gaps and of affinity. One reduction never stores the affinities."""
+    heard = graph.weight[..., None] * affinity
+    rows = sums_along(0, [heard * gaps, heard])
+    return [graph.by_agent(part) for part in rows]
 
 
 def _sums(batch: Batch, pulls: Pulls, lanes: int) -> Callable[[Panel], tuple[Array, Array, Array]]:

@@ -14,7 +14,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxod.estimators.full.support import rounded
-from jaxod.mapping import Divisible, summed
+from jaxod.mapping import Divisible, summed, sums_along
 from jaxod.models.batch import Batch
 from jaxod.models.panel import is_traced, namespace
 from jaxod.models.profile import affinity
@@ -102,7 +102,7 @@ class Observations(NamedTuple):
         by_gamma *= -point.shared[0] * jnp.exp(point.shared[-1])
         shared = [part * self.roots for part in (pull, *jnp.unstack(self.anchors, axis=1)[:3])]
         stacked = jnp.stack(shared := [*shared, by_gamma, residual * self.roots], axis=1)
-        cross = _sums([by_weight * tiles.spread(column) for column in shared])
+        cross = jnp.stack(sums_along(2, [by_weight * tiles.spread(each) for each in shared]), -1)
         return summed(Grams(by_weight @ by_weight.mT * tiles.together, cross, stacked @ stacked.mT))
 
 
@@ -113,9 +113,3 @@ def own_floor(like: Any) -> float:
 
 def _flat(array: Any) -> Any:
     return array.reshape(-1, array.shape[-1])
-
-
-def _sums(terms: list[Float[Array, "tile slot move"]]) -> Float[Array, "tile slot term"]:
-    """Each term's sum over moves. As one reduction, XLA fuses it with the making of the terms."""
-    sums = jax.lax.reduce(terms, [0.0] * len(terms), lambda a, b: list(map(jnp.add, a, b)), [2])
-    return jnp.stack(sums, axis=-1)
