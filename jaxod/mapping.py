@@ -9,9 +9,10 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial, wraps
 from itertools import islice
-from typing import Any
+from typing import Any, dataclass_transform
 
 import equinox as eqx
 import jax
@@ -34,7 +35,18 @@ _TUNING = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_use_fusion_emitters": Fa
 """XLA's older emitters compile in half the time, and their code is as quick."""
 
 
-class Divisible(eqx.Module):
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(eqx.field,))
+class Tree:
+    """A frozen dataclass and a pytree. `equinox.Module` would add a fifth to a small fit's time."""
+
+    def __init_subclass__(cls) -> None:
+        jax.tree_util.register_dataclass(dataclass(frozen=True, eq=False, repr=False)(cls))
+
+    def __repr__(self) -> str:
+        return eqx.tree_pformat(self)
+
+
+class Divisible(Tree):
     """Arrays with an entry for each run, which devices can share out. Zeros are an empty run."""
 
 
@@ -121,11 +133,12 @@ def sweep(
         return
     # The first is alone, so that one thread compiles.
     yield from (_alone(function, thing) for thing in islice(things, 1))
-    cores, pending = os.cpu_count() or 1, deque[Future]()
-    with ThreadPoolExecutor(cores) as pool:
+    # A thread often waits for Python's lock, so each core gets two.
+    threads, pending = 2 * (os.cpu_count() or 1), deque[Future]()
+    with ThreadPoolExecutor(threads) as pool:
         for thing in things:
             pending.append(pool.submit(_alone, function, thing))
-            while len(pending) > min(2 * cores, BUDGET // (8 * numbers(thing))):
+            while len(pending) > min(2 * threads, BUDGET // (8 * numbers(thing))):
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
 

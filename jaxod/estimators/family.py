@@ -6,11 +6,11 @@ from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from jaxod.mapping import Tree
 from jaxod.models.model import Model
 from jaxod.models.panel import namespace
 from jaxod.models.profile import GAMMA_LIMIT, LAMBDAS, NEGLIGIBLE, TERMS, Profile
@@ -22,7 +22,7 @@ TINY = 1e-9
 Vector = Float[Any, "... coordinate"]
 
 
-class Family(eqx.Module):
+class Family(Tree):
     """Each member has a slot, with its region, a point to start from, and whether to fit it."""
 
     region: Region

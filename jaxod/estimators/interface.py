@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import repeat, tee
 from typing import Any, NamedTuple, Self
 
-import equinox as eqx
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxod.data.dataset import Dataset
 from jaxod.estimators.family import Family, Vector
 from jaxod.estimators.identification import flat_coordinates
-from jaxod.mapping import Devices, sweep
+from jaxod.mapping import Devices, Tree, sweep
 from jaxod.models.batch import Batch
 from jaxod.models.model import Model
 from jaxod.solvers.quadratic import Region
@@ -41,7 +41,7 @@ class Optima(NamedTuple):
     more: PyTree
 
 
-class Estimator(eqx.Module):
+class Estimator(Tree):
     """A way to fit the wanted members of a family. Calling it on a job is a pure JAX function."""
 
     family: Family
@@ -93,7 +93,7 @@ class Estimator(eqx.Module):
     def only(self, slot: int) -> Self:
         """The same estimator, for one member alone."""
         wanted = np.arange(len(self.family.wanted)) == slot
-        return eqx.tree_at(lambda estimator: estimator.family.wanted, self, wanted)
+        return replace(self, family=replace(self.family, wanted=wanted))
 
     def run(self, batches: Iterable[Batch], devices: Devices) -> Iterator[Optima]:
         """The optima on each batch."""

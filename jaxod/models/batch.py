@@ -13,11 +13,11 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from jaxod.data.errors import InputError
-from jaxod.mapping import padded, summed
+from jaxod.mapping import Tree, padded, summed
 from jaxod.models.panel import Panel, is_traced, lay_out, namespace
 
 
-class Batch(eqx.Module):
+class Batch(Tree):
     """Runs with a weight for each. It passes through `jax.jit`, `jax.vmap` and `jax.grad`.
 
     Make one with `from_arrays`, `from_edges` or `Dataset.batch`.

@@ -11,10 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
+from jaxod.mapping import Tree
 from jaxod.solvers.solution import attainable
 
 
-class Region(eqx.Module):
+class Region(Tree):
     """Bounds on each coordinate, and groups of coordinates that add up to one.
 
     Those in a group have the bounds 0 and ∞. Equal bounds hold a coordinate still, so problems
