@@ -40,7 +40,7 @@ class Ledger:
     def header(self, known_format: int) -> dict[str, Any]:
         with self.reading(1):
             header = json.loads(self.lines[0])
-            newer = header["format"] > known_format
+            newer = float(header["format"]) > known_format
         if newer:
             raise jaxod.InputError(
                 f"{self.path} has format {header['format']}, and this version of jaxod reads "

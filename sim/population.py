@@ -45,31 +45,35 @@ def read_population(path: Path, protocol: Protocol) -> Population:
         )
     if "agent" not in table:
         table["agent"] = [str(number) for number in range(len(table))]
+    table["stance"] = _stances(path, table, protocol) if "stance" in table else math.nan
     population: Population = {}
     for row, agent, stance, *rest in table.reindex(columns=COLUMNS, fill_value="").itertuples():
         if not agent or agent in population:
             fault = f"{agent!r} is listed twice" if agent else "the agent has no name"
             raise jaxod.InputError(f"{path}, row {row}: {fault}.")
-        persona, kind, llm = ("" if cell == "NA" else cell.strip() for cell in rest)
-        stated = stance in protocol.places or stance not in ("", "NA")
-        held = _stance(stance, protocol, path, row) if stated else None
-        population[agent] = Member(held, persona, kind, llm)
+        held = None if math.isnan(stance) else nearest_stance(stance, protocol, path)
+        population[agent] = Member(held, *("" if cell == "NA" else cell for cell in rest))
     return population
 
 
-def _stance(text: str, protocol: Protocol, path: Path, row: int) -> float:
-    """The opinion of an answer's name, or of a number."""
+def _stances(path: Path, table: pd.DataFrame, protocol: Protocol) -> pd.Series:
+    """The column `stance`, which holds numbers or else answers, as opinions. NaN where empty."""
     places = {name.casefold(): place for name, place in protocol.places.items()}
-    if text.casefold() in places:
-        return places[text.casefold()]
-    where = f"{path}, row {row}: {text!r}"
-    number = pd.to_numeric(text.replace(",", ".").replace("−", "-"), errors="coerce")
-    if not -1 <= number <= 1:
-        names = f", or one of {', '.join(protocol.places)}" if places else ""
-        raise jaxod.InputError(f"{where} should be a number from −1 to 1{names}.")
-    if any(math.isclose(a + b, 2 * number) for a, b in itertools.pairwise(places.values())):
-        raise jaxod.InputError(f"{where} is midway between two answers. Name one.")
-    return nearest_stance(number, protocol, path)
+    stances = table.stance.str.casefold().map(places).astype(float)
+    if stances.notna().any():
+        for row, text in table.stance[stances.isna() & ~table.stance.isin(["", "NA"])].items():
+            fault = unknown("answer", text, list(protocol.places))
+            raise jaxod.InputError(f"{path}, row {row}: {fault}")
+        return stances
+    stances = jaxod.read_table(path, numbers=["stance"]).stance
+    midpoints = [round((low + high) / 2, 6) for low, high in itertools.pairwise(places.values())]
+    for wrong, fault in (
+        (stances.abs() > 1, "is outside −1 to 1"),
+        (stances.round(6).isin(midpoints), "is midway between two answers. Name one"),
+    ):
+        for row, stance in stances[wrong].items():
+            raise jaxod.InputError(f"{path}, row {row}: the stance {stance:g} {fault}.")
+    return stances
 
 
 def nearest_stance(opinion: float, protocol: Protocol, source: object) -> float:

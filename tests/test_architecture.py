@@ -24,9 +24,6 @@ BELOW = {
     "cli": {"report", "analysis", "estimators", "reference", "results", "models", "files", "data"},
 }
 
-STILL_REPEATED = {"Plan", "Run"}
-"""Known clashes, in `sim`. Add none."""
-
 
 def nodes(folder):
     for path in sorted((ROOT / folder).rglob("*.py")):
@@ -86,8 +83,7 @@ def test_no_two_classes_share_a_name():
     for path, node in (*nodes("jaxod"), *nodes("sim")):
         if isinstance(node, ast.ClassDef):
             homes[node.name].append(path)
-    repeated = {name: paths for name, paths in homes.items() if len(paths) > 1}
-    assert {name: repeated[name] for name in repeated.keys() - STILL_REPEATED} == {}
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
 def test_fitting_needs_nothing_of_the_simulation():

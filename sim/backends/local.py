@@ -18,6 +18,7 @@ from sim.backends.calls import Call, Reply
 from sim.settings import LLM
 
 SHORTLIST = 256
+REMEMBERED = 20_000  # closed prompts
 
 
 class SeededSampling(transformers.LogitsProcessor):
@@ -59,6 +60,7 @@ class LocalModel:
     def __init__(self, llm: LLM) -> None:
         self.llm, self.batch = llm, llm.concurrency
         self.lock = threading.Lock()  # a Dask worker may call from several threads
+        self.known: dict[tuple[str, tuple[str, ...]], Reply] = {}
         with self._loading():
             self.config = transformers.AutoConfig.from_pretrained(llm.name)
             self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(llm.name)
@@ -117,11 +119,18 @@ class LocalModel:
         return [self._reply(*row) for row in each]
 
     def _choose(self, calls: list[Call]) -> list[Reply]:
+        """Chances do not depend on the seed, and closed prompts recur, so each is weighed once."""
+        if len(self.known) > REMEMBERED:
+            self.known.clear()
+        asked = [(thinking.skipped(self._prompt(call)), call.options) for call in calls]
+        if new := [each for each in dict.fromkeys(asked) if each not in self.known]:
+            self.known.update(zip(new, self._weigh(new), strict=True))
+        return [self.known[each] for each in asked]
+
+    def _weigh(self, asked: list[tuple[str, tuple[str, ...]]]) -> list[Reply]:
         """The options' chances, from one forward pass. Those that begin alike need a row more."""
-        if not calls:
-            return []
-        prompts = [tuple(self._tokens(thinking.skipped(self._prompt(call)))) for call in calls]
-        paths = [self._telling_tokens(call.options) for call in calls]
+        prompts = [tuple(self._tokens(prompt)) for prompt, _ in asked]
+        paths = [self._telling_tokens(options) for _, options in asked]
         rows: dict[tuple[int, ...], int] = {}
         for prompt, options in zip(prompts, paths, strict=True):
             for path in options:
@@ -130,12 +139,12 @@ class LocalModel:
         (logits,) = self._continue([list(row) for row in rows], 1, output_logits=True).logits
         after = logits.cpu().double().softmax(-1)
         replies = []
-        for call, prompt, options in zip(calls, prompts, paths, strict=True):
+        for (_, names), prompt, options in zip(asked, prompts, paths, strict=True):
             chances = tuple(
                 math.prod(after[rows[prompt + path[:at]], t].item() for at, t in enumerate(path))
                 for path in options
             )
-            likeliest = call.options[chances.index(max(chances))]
+            likeliest = names[chances.index(max(chances))]
             replies.append(
                 Reply(likeliest, prompt_tokens=len(prompt), reply_tokens=1, chances=chances)
             )

@@ -4,7 +4,6 @@ Each LLM, topic and framing is one run, and each trial a new agent in it.
 """
 
 import itertools
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,9 +19,12 @@ from sim.schedule import Given, PlannedRun, Turn, generator
 from sim.study import Study
 from sim.topics import STANCES
 
-POOL_SHARE = 0.15  # of the calls
-# How often a feed comes from each fifth of the pool. The ends fix the slope, the rest its shape.
-FEED_LEVELS = (0.35, 0.1, 0.1, 0.1, 0.35)
+POOL_SHARE = 0.16  # of the calls
+# The two ends fix the slope, and a few feeds between them show the curve's shape. So the pool's
+# stances, which repeat in this order, are mostly extreme too.
+FEED_LEVELS = (0.42, 0.05, 0.06, 0.05, 0.42)
+POOL_STANCES = (-1.0, 1.0, 0.0, -1.0, 1.0, -0.5, 0.5, -1.0, 1.0, -1.0, 1.0)
+SPARE = 5  # posts, in case some are missing
 
 
 class Sample(NamedTuple):
@@ -70,7 +72,7 @@ class ProbeDesign:
         """Agents at each stance, who post once with nothing to read. Answers need none."""
         runs = []
         for run, calls in zip(self.blank.runs, self.calls, strict=True):
-            cycle = itertools.cycle(map(float, STANCES))
+            cycle = itertools.cycle(POOL_STANCES)
             stances = {f"pool-{number}": next(cycle) for number in range(self._pool(calls))}
             runs.append(replace(run, stances=stances, turns=[Turn(each, 0.0) for each in stances]))
         return replace(self.blank, runs=runs)
@@ -97,10 +99,9 @@ class ProbeDesign:
         return replace(self.blank, runs=runs)
 
     def _pool(self, calls: int) -> int:
-        protocol, levels = self.blank.study.protocol, len(STANCES)
-        least = math.ceil((protocol.feed + protocol.history) / levels) + 1
-        each = max(least, round(POOL_SHARE * calls / 2 / levels))
-        return 0 if protocol.answers else levels * each
+        protocol = self.blank.study.protocol
+        least = max(protocol.feed + protocol.history + SPARE, len(POOL_STANCES))
+        return 0 if protocol.answers else max(least, round(POOL_SHARE * calls / 2))
 
     def _trials(self, calls: int) -> int:
         return calls if self.blank.study.protocol.answers else calls // 2 - self._pool(calls)
@@ -126,6 +127,6 @@ class ProbeDesign:
 
         while True:
             stance, own = rng.choice(STANCES, 2).tolist()
-            history = near(own, protocol.history)
+            history = near(own, protocol.history)  # first, since it takes less from the pool
             feed = near(rng.choice(STANCES, p=FEED_LEVELS), protocol.feed, history)
             yield stance, Turn("", 0.0, feed, history=history)

@@ -149,10 +149,13 @@ def test_a_full_disk_stops_with_a_message_and_resumes(jaxod_sim, words, stand_in
     assert 2 * counts["posts"] == counts["calls"] >= len(stand_in.requests) - 4
 
 
-def test_a_fractional_count_of_tokens_does_no_damage(finish, lines, tmp_path):
+@pytest.mark.parametrize(
+    "change", [('"reply_tokens": 0', '"reply_tokens": 1.5'), ('"format": 1', '"format": "1"')]
+)
+def test_a_number_spelled_otherwise_does_no_damage(finish, tmp_path, change):
     finish(tmp_path)
     journal = tmp_path / "journal.jsonl"
-    journal.write_text(journal.read_text().replace('"reply_tokens": 0', '"reply_tokens": 1.5'))
+    journal.write_text(journal.read_text().replace(*change))
     assert finish(tmp_path) == 0
 
 

@@ -67,7 +67,7 @@ def test_agents_that_a_file_leaves_out_have_the_runs_llm(run, models, tmp_path):
     for model in models.values():
         model.answer = lambda call: Reply("Kept")
     words = ["--graph", tmp_path / "ties.csv", "--llm", "base", "--answers", "Kept,Banned"]
-    assert run(*words, people="Agent;Stance;LLM\nann;banned;big\nbob;-1,0;\n").exit_code == 0
+    assert run(*words, people="Agent;Stance;LLM\nann;banned;big\nbob;Kept;\n").exit_code == 0
     agents = pd.read_csv(tmp_path / "out" / "agents.csv")
     assert agents.kind.tolist() == ["big", "base", "base"] * 2
     first = pd.read_csv(tmp_path / "out" / "opinions.csv").query("step == 0 and agent != 'cy'")
@@ -78,9 +78,10 @@ def test_agents_that_a_file_leaves_out_have_the_runs_llm(run, models, tmp_path):
 @pytest.mark.parametrize(
     ("people", "words", "message"),
     [
-        ("agent,stance\na,2\nb,1\n", [], "row 2: '2' should be a number from −1 to 1"),
+        ("agent,stance\na,2\nb,1\n", [], "row 2: the stance 2 is outside −1 to 1"),
         ("agent,kind\na,x\na,y\n", [], "row 3: 'a' is listed twice"),
         ("stance\n0\n1\n", ["--answers", "A,B"], "midway"),
+        ("stance\nA\nC\n", ["--answers", "A,B"], "row 3: Unknown answer 'C'"),
         ("name,view\na,1\nb,1\n", [], "some of the columns agent, stance"),
         ("agent,personas\na,x\n", [], "Did you mean 'persona'?"),
         ("stance\n0.9\n", [], "each gets the nearest"),

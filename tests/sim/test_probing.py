@@ -22,7 +22,7 @@ def calls_left(result):
 
 def test_a_probe_recovers_a_known_rule_within_its_calls(probe, linear, tmp_path):
     assert calls_left(probe("--dry-run")) == 400 and not (tmp_path / "out").exists()
-    assert "Wrote 170 responses" in probe().stdout and len(linear.calls) == 400
+    assert "Wrote 168 responses" in probe().stdout and len(linear.calls) == 400
     table = pd.read_csv(tmp_path / "out" / "responses.csv")
     terms = table[["before", "heard", "first", "framing"]]
     assert (table.after - terms @ [0.3, 0.2, 0.3, 0.1]).abs().max() <= 0.1 + 1e-5

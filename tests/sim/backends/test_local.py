@@ -78,6 +78,17 @@ def test_chances_are_those_of_a_plain_forward_pass(model):
             assert chance == pytest.approx(math.prod(steps), rel=1e-3)
 
 
+def test_a_closed_prompt_is_weighed_once(model, monkeypatch):
+    messages = question("Tea or coffee?").messages
+    (first,) = model.generate([Call(messages, 0, ("Tea", "Coffee"))])
+    (turned,) = model.generate([Call(messages, 0, ("Coffee", "Tea"))])
+    monkeypatch.setattr(model, "model", None)
+    assert (
+        model.generate([Call(messages, seed, ("Tea", "Coffee")) for seed in (1, 2)]) == [first] * 2
+    )
+    assert turned.chances == first.chances[::-1]
+
+
 def test_channels_in_special_tokens_are_kept_apart(small_model):
     model = LocalModel(LLM(name=str(small_model)))
     model.tokenizer.add_tokens(["<|channel|>", "<|message|>", "<|end|>"], special_tokens=True)

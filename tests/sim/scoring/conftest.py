@@ -52,7 +52,7 @@ def talk(tmp_path):
         "r2,a,1,at -1\nr2,b,0.5,at -0.5\n"
     )
     (folder / "edges.csv").write_text("source,target\na,b\nb,a\n")
-    (folder / "meta.json").write_text('{"format": 1, "seed": 7}')
+    (folder / "meta.json").write_text('{"format": "1", "seed": 7}')
     return folder
 
 
