@@ -173,17 +173,21 @@ def _posts_bar() -> Iterator[Callable[[int, int], None]]:
         transient=True,
         disable=not console.is_terminal,
     )
-    logged = time.monotonic()
+    began = logged = time.monotonic()
+    before = 0
 
     def advance(done: int, total: int) -> None:
-        nonlocal logged
+        nonlocal began, logged, before
+        now = time.monotonic()
         if not bar.tasks:  # posts from before a resume must not count towards the speed
             bar.add_task("Posts", completed=done, total=total)
             bar.start()
+            began, logged, before = now, now, done
         task = bar.tasks[0]
         bar.update(task.id, completed=done)
-        if bar.disable and time.monotonic() > logged + LOG_EVERY and task.time_remaining:
-            logged, left = time.monotonic(), timedelta(seconds=task.time_remaining)
+        if bar.disable and now > logged + LOG_EVERY and done > before:
+            logged, pace = now, (now - began) / (done - before)
+            left = timedelta(seconds=round(pace * (total - done)))
             click.echo(f"Posts {done:,}/{total:,}, {left} left", err=True)
         if done == total:  # a probe goes on to score its pool, and then to more posts
             bar.stop()
