@@ -71,6 +71,14 @@ def numbers(tree: PyTree) -> int:
     return sum(getattr(leaf, "size", 1) for leaf in jax.tree.leaves(tree))
 
 
+def lendable(array: np.ndarray) -> np.ndarray:
+    """A copy on a boundary of 64 bytes. A CPU reads that in place, and copies others each time."""
+    room = np.empty(array.nbytes + 64, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, room, -room.ctypes.data % 64)
+    copy[...] = array
+    return copy
+
+
 def summed(tree: PyTree) -> PyTree:
     """The sum over the devices that share the runs, if there are any."""
     return (

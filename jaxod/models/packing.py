@@ -10,7 +10,7 @@ from jaxtyping import Int
 
 from jaxod.data.dataset import Dataset
 from jaxod.data.run import Run
-from jaxod.mapping import padded
+from jaxod.mapping import lendable, padded
 from jaxod.models.batch import Batch
 from jaxod.models.panel import Panel, lay_out
 
@@ -76,6 +76,7 @@ def _stack(
         if run.kinds is not None:
             kind[slot, : len(run.agents)] = run.kinds
     panel = Panel.of(opinions, kind, _graphs(runs, len(position), moves, agents, small), position)
+    panel = panel if small else jax.tree.map(lendable, panel)
     if all(run.past is None for run in runs):
         return panel
     initial, start = np.full((2, *kind.shape), np.nan)

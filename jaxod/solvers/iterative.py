@@ -6,7 +6,7 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, PyTree
+from jaxtyping import Array, Bool, Float
 
 from jaxod.solvers.blocks.flat import Flat
 from jaxod.solvers.blocks.problem import BlockProblem, Point
@@ -23,49 +23,34 @@ BURST, BURSTS = 100, 100
 """Accelerated steps between fresh starts of the momentum, and how many such bursts at most."""
 
 
-def projected_gradient(
-    objective: Callable[[PyTree], Float[Array, ""]],
-    project: Callable[[PyTree], PyTree],
-    start: PyTree,
-    *,
-    stepsize: float = 0.0,
-    tolerance: float = 1e-9,
-    iterations: int = 20_000,
-) -> Solution:
-    """Accelerated projected gradient. A `stepsize` of zero is found by backtracking."""
-    solver = jaxopt.ProjectedGradient(
-        objective,
-        lambda point, _: project(point),
-        stepsize=stepsize,
-        tol=tolerance,
-        maxiter=iterations,
-        implicit_diff=False,
-    )
-    point, state = solver.run(start)
-    return Solution(point, objective(point), state.error <= tolerance)
-
-
 def solve_projected(gram: Float[Array, "corner corner"], free: Bool[Array, " corner"]) -> Solution:
     """Minimise wᵀGw over the simplex by projected gradient."""
     unit = _unit(gram, free)
-    solution = projected_gradient(
-        lambda weights: weights @ unit @ weights / 2,
-        lambda weights: jaxopt.projection.projection_simplex(jnp.where(free, weights, -2)),
-        free / free.sum(),
-        stepsize=1.0,
-        tolerance=attainable(1e-12, gram, 2),
-    )
-    return _certified(gram, free, solution.point)
+
+    def burst(state: tuple[Array, Array, int]) -> tuple[Array, Array, int]:
+        _, before, count = state
+        after = _burst(
+            lambda weights: weights @ unit @ weights / 2,
+            lambda weights: jaxopt.projection.projection_simplex(jnp.where(free, weights, -2)),
+            before,
+            BURST // 2,
+            stepsize=1.0,
+        )
+        return before, after, count + 1
+
+    def moving(state: tuple[Array, Array, int]) -> Array:
+        return (abs(state[1] - state[0]).max() > attainable(1e-10, gram)) & (state[2] < 4 * BURSTS)
+
+    start = free / free.sum()
+    return _certified(gram, free, jax.lax.while_loop(moving, burst, (0 * start, start, 0))[1])
 
 
+@jax.custom_batching.sequential_vmap  # its nested loops are slow in lockstep
 def solve_qp(gram: Float[Array, "corner corner"], free: Bool[Array, " corner"]) -> Solution:
     """Minimise wᵀGw over the simplex by OSQP."""
     zeros = jnp.zeros(len(gram))
     solver = jaxopt.BoxOSQP(
-        tol=attainable(1e-12, gram),
-        eq_qp_solve="lu",
-        check_primal_dual_infeasability=False,
-        implicit_diff=False,
+        tol=attainable(1e-12, gram), check_primal_dual_infeasability=False, implicit_diff=False
     )
     result = solver.run(
         params_obj=(_unit(gram, free), zeros),
@@ -80,12 +65,9 @@ def descend_projected(problem: BlockProblem, start: Point) -> Solution:
     """A local optimum of a block problem, by projected gradient."""
     flat = Flat(problem, start)
 
-    # Momentum that is never dropped overshoots, and ripples about the optimum.
     def restart(state: tuple[Array, Solution, int]) -> tuple[Array, Solution, int]:
         vector, best, count = state
-        vector = projected_gradient(
-            flat.objective, flat.project, vector, tolerance=0, iterations=BURST
-        ).point
+        vector = _burst(flat.objective, flat.project, vector, BURST)
         found = flat.certified(vector)
         keep = partial(jnp.where, found.value <= best.value * (1 + attainable(1e-12, vector)))
         return vector, jax.tree.map(keep, found, best), count + 1
@@ -112,6 +94,24 @@ def descend_qp(problem: BlockProblem, start: Point) -> Solution:
         params_ineq=(lower, upper),
     )
     return flat.certified(flat.project(result.params.primal[0]))
+
+
+def _burst(
+    objective: Callable, project: Callable, start: Array, steps: int, stepsize: float = 0.0
+) -> Array:
+    """Some accelerated steps: momentum that is never dropped overshoots, and ripples about the end.
+
+    A `stepsize` of zero is found by backtracking.
+    """
+    solver = jaxopt.ProjectedGradient(
+        objective,
+        lambda point, _: project(point),
+        stepsize=stepsize,
+        tol=0,
+        maxiter=steps,
+        implicit_diff=False,
+    )
+    return solver.run(start).params
 
 
 def _unit(gram: Array, free: Array) -> Array:
