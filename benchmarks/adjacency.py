@@ -92,10 +92,11 @@ def measure() -> dict[str, float]:
     for work, _, tolerance in rivals.values():
         require_same(ours.sse, work(copy.deepcopy(data)), tolerance)
     seconds = {"cold": cold} | warm({name: each[:2] for name, each in rivals.items()}, data)
-    studies = [study(seed) for seed in range(1000)]
-    jaxod.fit_many(copy.deepcopy(studies), MODEL)
-    seconds["thousand"], fits = timed(jaxod.fit_many, studies, MODEL)
+    jaxod.fit_many(map(study, range(1000, 1020)), MODEL)
+    # Each study is new to jaxod, so its packing is timed too.
+    thousand, fits = timed(jaxod.fit_many, [study(seed) for seed in range(1000)], MODEL)
     require_same(ours.sse, fits[0].sse, 1e-12)
+    seconds["many"] = thousand / len(fits)
     return seconds
 
 

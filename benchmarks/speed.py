@@ -1,6 +1,6 @@
 """Run the speed benchmarks, and write their tables and plot into docs/speed.md.
 
-Run it on idle cores: `make benchmark`. It takes five to ten minutes.
+Run it on idle cores: `make benchmark`. It takes ten to twenty minutes.
 """
 
 import growth
@@ -19,9 +19,9 @@ def race(work: str, ours: float, rival: str, theirs: float) -> list[str]:
 
 
 def main() -> None:
-    one, full, process, rollout = (
+    one, full, process, rollout, gradient = (
         in_fresh_process(module, "measure()")
-        for module in ("adjacency", "full_weights", "process", "rollouts")
+        for module in ("adjacency", "full_weights", "process", "rollouts", "gradient_fits")
     )
     races = [
         race("`fj+homo+bias`, warm", one["warm"], "the CVXPY sweep", one["cvxpy"]),
@@ -30,6 +30,15 @@ def main() -> None:
         race("the same, cold", one["cold"], "the CVXPY sweep", one["cvxpy"]),
         race("", one["cold"], "tuned NumPy", one["numpy"]),
         race("with 1,000 resamples, warm", one["bootstrap"], "one CVXPY sweep", one["cvxpy"]),
+        race("one of 1,000 in `fit_many`", one["many"], "the CVXPY sweep", one["cvxpy"]),
+        *(
+            race(f"`--solver {name}`, warm", one[name], "the CVXPY sweep", one["cvxpy"])
+            for name in ("projected-gradient", "qp")
+        ),
+        *(
+            race(f"`{name}` on 100 datasets", each["many"], "a loop of `fit`", each["loop"])
+            for name, each in gradient.items()
+        ),
         race("full weights, 12 starts, warm", full["warm"], "SLSQP", full["slsqp"]),
         race("the same, cold", full["cold"], "SLSQP", full["slsqp"]),
         race("`jaxod fit`, first call", process["first"], "the paper's stack", process["stack"]),
@@ -40,14 +49,6 @@ def main() -> None:
     hardware = machine("jax", "numpy", "scipy", "cvxpy", "osqp", "ndlib")
     header = ["work", "jaxod", "against", "its time", "jaxod is"]
     publish("speed.md", "races", f"{table(header, races)}\n\nMeasured on {hardware}")
-    solvers = [duration(one[name]) for name in ("warm", "projected-gradient", "qp")]
-    publish("speed.md", "solvers", table(["`auto`", "`projected-gradient`", "`qp`"], [solvers]))
-    rate = 1000 / one["thousand"]
-    publish(
-        "speed.md",
-        "many",
-        f"On 1,000 studies of the paper's size it makes {rate:.0f} fits a second.",
-    )
 
     large = in_fresh_process("growth", "million()")
     publish(

@@ -18,8 +18,11 @@ import sys
 assert len(by_post.groups) == 2 and "torch" not in sys.modules
 """,
     "3-gradients-and-batches": """
-assert slopes[2] < 0 < slopes[4]
-assert abs(found.gamma - fit.params.gamma).max() < 0.1 and abs(fit.params.gamma - 3) < 0.3
+assert abs(fit.params.gamma - 3) < 0.3 and len(fits) == 500
+assert summary.lambda_self[0.975] < 0.5 and summary.lambda_neigh[0.025] > 0.4
+change = (moved.params.gamma - fit.params.gamma) / 0.001
+assert abs(change / slope[run[0], step[0], agent[0]] - 1) < 0.05
+assert spread(jnp.ones(len(edges)).at[by_edge.argmin()].add(0.2)) < spread(jnp.ones(len(edges)))
 """,
 }
 

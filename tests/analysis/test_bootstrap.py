@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -31,6 +32,18 @@ def test_copies_of_a_run_in_one_cluster_add_no_confidence():
     once = jaxod.fit(data, "fj", bootstrap=100).intervals["lambda_neigh"]
     thrice = jaxod.fit(tripled, "fj", bootstrap=100, cluster="team").intervals["lambda_neigh"]
     assert thrice == pytest.approx(once)
+
+
+def test_the_counts_of_all_resamples_are_never_held_at_once():
+    data = jaxod.Dataset.from_arrays(np.random.default_rng(0).uniform(-1, 1, (2000, 2, 2)), None)
+    jaxod.fit(data, "bias", bootstrap=50)
+    peaks = []
+    for resamples in (500, 3000):
+        tracemalloc.start()
+        jaxod.fit(data, "bias", bootstrap=resamples)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < 2500 * 2000 * 8 / 4
 
 
 def test_what_the_data_cannot_fix_gets_its_whole_range():

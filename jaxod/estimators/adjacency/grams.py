@@ -5,7 +5,7 @@ That is Σ r·rᵀ over the transitions, where r is each corner less the next op
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import jax
 import jax.numpy as jnp
@@ -50,7 +50,10 @@ def expansion(batch: Batch, log_gamma: Float[Array, ""]) -> tuple[Table, Float[A
 
 def _at(gamma: Array, z: Array, graph: Graph) -> tuple[Array, Array]:
     graph = replace(graph, weight=graph.weight.astype(gamma.dtype))
-    above, mass = _totals(graph, *kernel(z.astype(gamma.dtype), graph, gamma))
+    gaps, affinity = kernel(z.astype(gamma.dtype), graph, gamma)
+    heard = graph.weight[..., None] * affinity
+    # As `graph.total` does, but one reduction never stores the affinities.
+    above, mass = map(graph.by_agent, sums_along(0, [heard * gaps, heard]))
     pull = (above / jnp.where(mass > 0, mass, 1)).astype(z.dtype)
     return pull, pull**2
 
@@ -58,23 +61,19 @@ def _at(gamma: Array, z: Array, graph: Graph) -> tuple[Array, Array]:
 def _around(gamma: Array, z: Array, graph: Graph) -> tuple[Array, Array]:
     """A step s in γ multiplies each affinity by exp(−s·|gap|), so the pull is a ratio of series."""
     gaps, affinity = kernel(z, graph, gamma)
-    step, terms = -(1 + gamma) * abs(gaps[..., None]), affinity[..., None]
+    terms = [graph.weight * affinity]
     for k in range(1, TERMS):
-        terms *= jnp.where(np.arange(TERMS) >= k, step / k, 1)
-    above, mass = (part.T for part in _totals(graph, gaps[..., None], terms))
+        terms.append(terms[-1] * abs(gaps) * (-(1 + gamma) / k))
+    above, mass = (
+        graph.by_agent(jnp.stack([reduce(jnp.add, factor * term) for term in terms]).T).T
+        for factor in (gaps, 1)
+    )
     share = 1 / jnp.where(mass[0] > 0, mass[0], 1)
     pull: list[Array] = []
     for k in range(TERMS):
         pull.append((above[k] - sum(pull[j] * mass[k - j] for j in range(k))) * share)
     squares = [sum(pull[j] * pull[k - j] for j in range(k + 1)) for k in range(TERMS)]
     return jnp.stack(pull, axis=1), jnp.stack(squares, axis=1)
-
-
-def _totals(graph: Graph, gaps: Array, affinity: Array) -> list[Float[Array, "agent lane"]]:
-    """`graph.total` of affinity·gaps and of affinity. One reduction never stores the affinities."""
-    heard = graph.weight[..., None] * affinity
-    rows = sums_along(0, [heard * gaps, heard])
-    return [graph.by_agent(part) for part in rows]
 
 
 def _sums(batch: Batch, pulls: Pulls, lanes: int) -> Callable[[Panel], tuple[Array, Array, Array]]:
