@@ -45,12 +45,15 @@ def solve_projected(gram: Float[Array, "corner corner"], free: Bool[Array, " cor
     return _certified(gram, free, jax.lax.while_loop(moving, burst, (0 * start, start, 0))[1])
 
 
-@jax.custom_batching.sequential_vmap  # its nested loops are slow in lockstep
+@jax.custom_batching.sequential_vmap  # LAPACK is slow on stacks of small matrices
 def solve_qp(gram: Float[Array, "corner corner"], free: Bool[Array, " corner"]) -> Solution:
     """Minimise wᵀGw over the simplex by OSQP."""
     zeros = jnp.zeros(len(gram))
     solver = jaxopt.BoxOSQP(
-        tol=attainable(1e-12, gram), check_primal_dual_infeasability=False, implicit_diff=False
+        tol=attainable(1e-12, gram),
+        eq_qp_solve="lu",
+        check_primal_dual_infeasability=False,
+        implicit_diff=False,
     )
     result = solver.run(
         params_obj=(_unit(gram, free), zeros),
