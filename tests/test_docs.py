@@ -43,6 +43,7 @@ def test_every_flag_is_documented():
         ("README.md", "lambda_neigh"),
         ("docs/fitting.md", "The bias term matters most"),
         ("docs/full-weights.md", "full weights"),
+        ("docs/jax.md", "lambda_neigh is 0.3"),
         ("docs/report.md", "SmolLM2"),
     ],
 )
