@@ -108,6 +108,7 @@ def _reordered(run: Run, names: np.ndarray, place: Int[np.ndarray, " agent"]) ->
         edges=replace(run.edges, source=place[run.edges.source], target=place[run.edges.target]),
         kinds=None if run.kinds is None else spread(run.kinds, 0),
         past=None if run.past is None else spread(run.past, np.nan),
+        stubborn=None if run.stubborn is None else spread(run.stubborn, False),
     )
 
 

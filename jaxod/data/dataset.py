@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,20 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+class Traits(NamedTuple):
+    """What the data settle about a model's terms.
+
+    Attributes:
+        answers: the options, where opinions are answers from a list.
+        framed: whether the framing varies.
+        lacks: which of `before`, `first` and `heard` a table of responses has no column for.
+    """
+
+    answers: tuple[str, ...] = ()
+    framed: bool = False
+    lacks: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Runs that may differ in size, in length and in graph. Its arrays are read-only.
@@ -33,6 +47,7 @@ class Dataset:
             had its own. With `log`, the logarithm of that range was mapped.
         kinds: the names of the kinds of agent, for mixed populations.
         meta: the contents of `meta.json`.
+        answers: the options, where opinions are answers from a list. They sit evenly on [−1, 1].
     """
 
     runs: tuple[Run, ...]
@@ -40,6 +55,7 @@ class Dataset:
     log: bool = False
     kinds: tuple[str, ...] = ()
     meta: Mapping[str, Any] = field(default_factory=dict)
+    answers: tuple[str, ...] = ()
 
     @classmethod
     def from_arrays(
@@ -131,6 +147,8 @@ class Dataset:
     def __repr__(self) -> str:
         if not self.runs:
             return "<Dataset: no runs>"
+        if self.is_table:
+            return f"<Dataset: {counted([self.transitions], 'response')}>"
         held_out = sum(run.split == "test" for run in self.runs)
         counts = [
             counted([len(self.runs)], "run") + f" ({held_out:,} held out)" * bool(held_out),
@@ -144,6 +162,22 @@ class Dataset:
     def with_runs(self, runs: Iterable[Run]) -> Dataset:
         """The same dataset, holding other runs."""
         return replace(self, runs=tuple(runs))
+
+    @property
+    def is_table(self) -> bool:
+        """Whether these are single responses, with no network."""
+        return bool(self.runs) and self.runs[0].responses is not None
+
+    @cached_property
+    def traits(self) -> Traits:
+        """Its answers, whether its framing varies, and the columns that it lacks."""
+        signs, lacks = set[Any](), tuple[str, ...]()
+        for run in self.runs:
+            signs.update(np.unique(run.responses.framing) if run.responses else [run.framing])
+        if self.is_table:
+            columns = vars(self.runs[0].responses)
+            lacks = tuple(name for name in ("before", "first", "heard") if columns[name] is None)
+        return Traits(self.answers, len(signs) > 1, lacks)
 
     @cached_property
     def train(self) -> Dataset:

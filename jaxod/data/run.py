@@ -10,7 +10,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     import pandas as pd
-    from jaxtyping import Float, Int, Shaped
+    from jaxtyping import Bool, Float, Int, Shaped
 
 
 def sealed(array: np.ndarray) -> np.ndarray:
@@ -65,6 +65,39 @@ class Edges(_ReadOnly):
 
 
 @dataclass(frozen=True, eq=False)
+class Responses(_ReadOnly):
+    """Single responses, a row for each, on [−1, 1]. A column that a table lacks is None.
+
+    Attributes:
+        count: how many trials the row stands for.
+        heard: the mean opinion of what was shown; NaN where nothing was.
+        shares: of each answer among those shown, where answers come from a list.
+        labels: the table's other columns, as categories of text.
+    """
+
+    after: Float[np.ndarray, " row"]
+    count: Int[np.ndarray, " row"]
+    framing: Float[np.ndarray, " row"]
+    before: Float[np.ndarray, " row"] | None = None
+    first: Float[np.ndarray, " row"] | None = None
+    heard: Float[np.ndarray, " row"] | None = None
+    shares: Float[np.ndarray, "row answer"] | None = None
+    kind: Int[np.ndarray, " row"] | None = None
+    labels: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def own(self) -> Float[np.ndarray, "column row"]:
+        """The agents' own opinions, whenever they were given."""
+        return np.array([z for z in (self.after, self.before, self.first) if z is not None])
+
+    def take(self, rows: np.ndarray, count: np.ndarray | None = None) -> Responses:
+        """Some of the rows, perhaps with other counts."""
+        columns = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        columns |= {} if count is None else {"count": count}
+        return Responses(**columns, labels={k: v[rows] for k, v in self.labels.items()})
+
+
+@dataclass(frozen=True, eq=False)
 class Run(_ReadOnly):
     """Opinions in [−1, 1], NaN where missing, and the graph that they moved on.
 
@@ -74,6 +107,9 @@ class Run(_ReadOnly):
         kinds: each agent's position in `Dataset.kinds`, for mixed populations.
         posts: `post, time, agent, text, score, feed`, in the order of `post`.
         past: the earlier opinions of a run that continues another, as held-out steps do.
+        framing: +1 where the prompt stated the claim, and −1 where it stated the opposite.
+        stubborn: the agents whose moves a fit does not learn from. They are still heard.
+        responses: the rows of a table of responses, which are the run's first agents.
     """
 
     name: str
@@ -86,6 +122,9 @@ class Run(_ReadOnly):
     kinds: Int[np.ndarray, " agent"] | None = None
     posts: pd.DataFrame | None = None
     past: Float[np.ndarray, "earlier agent"] | None = None
+    framing: float | Float[np.ndarray, " agent"] = 1.0
+    stubborn: Bool[np.ndarray, " agent"] | None = None
+    responses: Responses | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -110,9 +149,19 @@ class Run(_ReadOnly):
         return _first_known(np.vstack([self.opinions[0], self.past[::-1], self.initial]))
 
     @property
+    def counts(self) -> Int[np.ndarray, "*agent"]:
+        """How many times each agent's moves count in a fit; a single 1 where all do once."""
+        if self.responses is not None:
+            spare = np.ones(len(self.agents) - len(self.responses.count), int)
+            return np.append(self.responses.count, spare)
+        return np.array(1) if self.stubborn is None else 1 - self.stubborn
+
+    @property
     def transitions(self) -> int:
-        """How many moves have an opinion at both ends."""
+        """How many moves have an opinion at both ends, and count."""
         known = ~np.isnan(self.opinions)
+        if (counts := self.counts).ndim:
+            return int(np.sum(known[1:] & known[:-1], axis=0) @ counts)
         return int(np.count_nonzero(known[1:] & known[:-1]))
 
 

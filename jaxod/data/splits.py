@@ -10,6 +10,7 @@ import numpy as np
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import DataWarning, InputError
 from jaxod.data.run import Edges, Run
+from jaxod.data.trials import grouped
 
 
 def groups(data: Dataset, by: str | Sequence[str]) -> list[tuple[dict[str, str], Dataset]]:
@@ -17,6 +18,8 @@ def groups(data: Dataset, by: str | Sequence[str]) -> list[tuple[dict[str, str],
     if not by:
         return [({}, data)]
     by = [by] if isinstance(by, str) else by
+    if data.is_table:
+        return grouped(data, by)
     members = defaultdict(list)
     for run, *values in zip(data.runs, *(_values(data, label) for label in by), strict=True):
         members[tuple(values)].append(run)
@@ -107,6 +110,8 @@ def _plain(label: str) -> str:
 
 
 def _require_steps(data: Dataset, least: int, flag: str) -> None:
+    if data.is_table:
+        raise InputError(f"A table of responses has no steps, so {flag} does not apply to it.")
     shortest = min(data.runs, key=lambda run: len(run.steps))
     if len(shortest.steps) < least:
         raise InputError(

@@ -12,15 +12,19 @@ import pandas as pd
 from jaxod.data.adjacency import is_graph
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, warn
-from jaxod.data.run import Run
+from jaxod.data.run import Edges, Run
 from jaxod.files.edges import read_waves
 from jaxod.files.events import as_posts
+from jaxod.files.framing import with_framing
 from jaxod.files.graphs import graph_table, with_roles
-from jaxod.files.labels import read_kinds, read_labels, read_splits
+from jaxod.files.labels import read_kinds, read_labels, read_splits, read_stubborn
 from jaxod.files.opinions import OpinionPanel, read_panel
 from jaxod.files.options import Options
 from jaxod.files.posts import read_posts
+from jaxod.files.responses import asks_for_responses, holds_responses, read_responses
 from jaxod.files.tables import InputTable
+
+MOST_COMPLETE = 2 * 10**7  # edges
 
 
 def from_frames(opinions: Any, edges: Any, frames: Mapping[str, Any], **given: Any) -> Dataset:
@@ -32,6 +36,10 @@ def from_frames(opinions: Any, edges: Any, frames: Mapping[str, Any], **given: A
         if frame is not None
     }
     table = InputTable.from_frame(opinions, "The opinions table", options)
+    if asks_for_responses(options) or holds_responses(table, options):
+        return read_responses(table, options, edges is not None)
+    if options.complete and edges is not None:
+        raise InputError("Give edges or complete=True, not both.")
     graphs = (
         _edge_table(each, options) for each in (edges if isinstance(edges, list) else [edges])
     )
@@ -73,10 +81,13 @@ def assemble(
     if runs is not None:
         panel = replace(panel, labels=read_labels(runs, panel))
     splits = read_splits(panel)
-    graphs = read_waves(edges(panel), panel, options)
+    graphs = _complete(panel) if options.complete else read_waves(edges(panel), panel, options)
     kinds, kind_names = [None] * len(splits), tuple[str, ...]()
     if agents and "kind" in agents:
         kinds, kind_names = read_kinds(agents, panel, options.column("agent"))
+    stubborn = [None] * len(splits)
+    if agents and "stubborn" in agents:
+        stubborn = read_stubborn(agents, panel, options.column("agent"))
     names, steps = panel.agents.to_numpy(object), np.array(panel.steps.labels.tolist(), object)
     written = read_posts(posts, panel, options.log) if posts and not options.events else {}
     if options.events:
@@ -94,6 +105,7 @@ def assemble(
                 labels=labels.get(at, {}),
                 kinds=kinds[at],
                 posts=written.get(at),
+                stubborn=stubborn[at],
             )
             for at, name in enumerate(panel.runs)
         ),
@@ -101,9 +113,22 @@ def assemble(
         log=options.log,
         kinds=kind_names,
         meta={"events": True, "window": 1} if options.events else {},
+        answers=panel.answers,
     )
     _check_moves(data, panel, options)
-    return data
+    return with_framing(data, options.framing) if options.framing else data
+
+
+def _complete(panel: OpinionPanel) -> list[Edges]:
+    """For each run, the graph on which everybody hears everybody else."""
+    sizes = [len(members) for members in panel.members]
+    if (edges := sum(size * (size - 1) for size in sizes)) > MOST_COMPLETE:
+        raise InputError(
+            f"--complete would make {edges:,} edges, and the limit is {MOST_COMPLETE:,}. Name the "
+            "columns that tell the runs apart with --run, or give a sparser graph with --edges."
+        )
+    graphs = {n: Edges(*np.nonzero(~np.eye(n, dtype=bool)), np.ones(n * n - n)) for n in {*sizes}}
+    return [graphs[size] for size in sizes]
 
 
 def _check_moves(data: Dataset, panel: OpinionPanel, options: Options) -> None:

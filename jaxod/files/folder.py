@@ -12,7 +12,7 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote, some
 from jaxod.data.run import Run
 from jaxod.data.scales import checked_scale
-from jaxod.files import ndlib
+from jaxod.files import ndlib, responses
 from jaxod.files.assembly import assemble
 from jaxod.files.formats import TABLE_SUFFIXES
 from jaxod.files.formats.access import opening, read_json
@@ -20,6 +20,7 @@ from jaxod.files.formats.records import PARQUET, parquet_parts
 from jaxod.files.formats.request import Request
 from jaxod.files.graphs import GRAPH_SUFFIXES, read_edge_tables
 from jaxod.files.matrices import matrix_opinions
+from jaxod.files.nested import unnested, without_other_records
 from jaxod.files.opinions import OpinionPanel
 from jaxod.files.options import Options
 from jaxod.files.paths import split_name
@@ -28,6 +29,7 @@ from jaxod.files.writing import FORMAT
 
 ORIGINALS = (".sav", ".zsav", ".dta", ".rdata", ".rda", ".rds", ".net", ".paj", ".pq")
 SUFFIXES = (*TABLE_SUFFIXES, *GRAPH_SUFFIXES)
+TABLES = ("opinions", "responses", "runs", "agents", "posts")
 
 
 def example() -> Path:
@@ -42,7 +44,7 @@ def load(
     scale: Sequence[float] | None = None,
     **options: Any,
 ) -> Dataset:
-    """Read a dataset folder, or one table of opinions. Runs and agents come in natural order.
+    """Read a dataset folder, or one table of opinions or of responses. Runs and agents are sorted.
 
     Args:
         edges: an edge list, an adjacency matrix or a graph file, in place of the folder's own;
@@ -62,6 +64,10 @@ def load(
         encoding, decimal, dayfirst: as in `read_table`.
         siena: the files are RSiena's matrices, with its codes for ties.
         events: each opinion has its own time, and answers the neighbours' latest.
+        answers: the list that the opinions come from, such as "A,B,C"; or "auto".
+        complete: everybody in a run hears everybody else.
+        framing: the label that is 1 where the prompt stated the claim, and −1 for the opposite.
+        after, change, before, first, heard, count: the columns of a table with a row for each trial.
         need_transitions: True refuses a table of first opinions; False accepts any without moves.
 
     Example:
@@ -72,11 +78,13 @@ def load(
     graphs = [Path(edges)] if isinstance(edges, str | PathLike) else list(map(Path, edges or ()))
     files: dict[str, Path] = {"opinions": path}
     meta: dict[str, Any] = {}
+    if (complete := options.get("complete")) and edges:
+        raise InputError("Give --edges or --complete, not both.")
     if not split_name(path)[0].exists():
         raise InputError(f"There is no {path}. Give a dataset folder, or a table of opinions.")
     if path.is_dir():
         meta = read_meta(path)
-        files = _find_files(path, ["opinions", "runs", "agents", "posts"] + ["edges"] * (not edges))
+        files = _find_files(path, [*TABLES, *["edges"] * (not edges and not complete)])
         graphs = graphs or ([files["edges"]] if "edges" in files else [])
     saved = meta.pop("saved", {})
     reading = Options(scale=scale, **options)
@@ -84,16 +92,31 @@ def load(
         reading,
         step_order=reading.step_order or saved.get("step_order"),
         events=reading.events and not meta.get("events"),  # those are in its posts already
+        answers=reading.answers or _declared(meta, "answers", list, path),
+        framing=reading.framing or _declared(meta, "framing", str, path),
     )
 
+    data = _read(files, graphs, reading)
+    if start := meta.pop("time_of_first_step", 0):
+        data = data.with_runs(_timed_from(run, start, path) for run in data.runs)
+    data = replace(data, meta=meta | dict(data.meta))
+    if "scale" in saved and scale is None and not (reading.log or reading.scale_by_run):
+        units = saved["scale"] and checked_scale(saved["scale"])
+        return replace(data, scale=units, log=bool(saved.get("log")))
+    return data
+
+
+def _read(files: dict[str, Path], graphs: list[Path], reading: Options) -> Dataset:
+    """The dataset that the files hold: a panel, or else a table of responses."""
+    main = files.get("opinions") or files["responses"]
+    is_panel = "opinions" in files and not responses.asks_for_responses(reading)
+    held = [_read_opinions(main, reading)] if is_panel else []  # `assemble` takes it, and frees it
+    if not held or responses.holds_responses(held[0], reading):
+        table = InputTable.read(main, reading, responses.request_for(reading))
+        return responses.read_responses(table, reading, bool(graphs))
+
     def read_opinions() -> tuple[InputTable, Options]:
-        roles = "run", "agent", "step", "opinion"
-        expected = [name for role in roles for name in reading.columns(role)]
-        expected += ["time"] * reading.events
-        request = Request(expected, reading.columns("opinion"), reading.columns("run"))
-        table = InputTable.read(files["opinions"], reading, request)
-        table = ndlib.as_opinions(table) if ndlib.holds_iterations(table) else table
-        return matrix_opinions(table, reading)
+        return matrix_opinions(held.pop(), reading)
 
     def read_graphs(panel: OpinionPanel) -> list[InputTable]:
         found = (read_edge_tables(file, reading, panel.agents) for file in graphs)
@@ -109,14 +132,24 @@ def load(
         posts = InputTable.read(files["posts"], Spelling(), Request())
         if "post" in posts and "score" in posts:  # otherwise it is a log that awaits scoring
             tables["posts"] = posts
-    data = assemble(read_opinions, read_graphs, **tables)
-    if start := meta.pop("time_of_first_step", 0):
-        data = data.with_runs(_timed_from(run, start, path) for run in data.runs)
-    data = replace(data, meta=meta | dict(data.meta))
-    if "scale" in saved and scale is None and not (reading.log or reading.scale_by_run):
-        units = saved["scale"] and checked_scale(saved["scale"])
-        return replace(data, scale=units, log=bool(saved.get("log")))
-    return data
+    return assemble(read_opinions, read_graphs, **tables)
+
+
+def _read_opinions(path: Path, reading: Options) -> InputTable:
+    expected = [name for role in ("run", "agent", "step", "opinion") for name in reading.columns(role)]
+    expected += ["time"] * reading.events
+    numbers = reading.columns("opinion") if reading.answers is None else []
+    table = InputTable.read(path, reading, Request(expected, numbers, reading.columns("run")))
+    if ndlib.holds_iterations(table):
+        return ndlib.as_opinions(table)
+    return without_other_records(unnested(table, expected), expected)
+
+
+def _declared(meta: dict[str, Any], key: str, kind: type, folder: Path) -> Any:
+    if not isinstance(meta.get(key), kind | None):
+        like = '["A", "B"]' if kind is list else '"framing"'
+        raise InputError(f"{folder}: meta.json gives {key} as {quote(meta[key])}. Write {like}.")
+    return meta.get(key)
 
 
 def _timed_from(run: Run, start: object, folder: Path) -> Run:
@@ -143,7 +176,7 @@ def _find_files(folder: Path, names: list[str]) -> dict[str, Path]:
             raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one.")
         if found:
             files[name] = found[0]
-    if "opinions" in files:
+    if "opinions" in files or "responses" in files:
         return files
     if any(file.stem.lower() == "posts" for file in tables):
         raise InputError(f"{folder} has posts but no opinions. Run: jaxod-sim score {folder}")

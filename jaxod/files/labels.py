@@ -1,4 +1,4 @@
-"""What the tables of runs and of agents add: labels, splits and kinds."""
+"""What the tables of runs and of agents add: labels, splits, kinds and stubborn marks."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from jaxod.data.errors import InputError, quote, some, warn
+from jaxod.files.cells import MISSING
 from jaxod.files.joins import match_runs, run_keys
 from jaxod.files.names import read_names, warn_of_twins
 from jaxod.files.opinions import OpinionPanel
 from jaxod.files.tables import InputTable
 
 SPLITS = ("train", "test", "")
+YES, NO = ("true", "yes", "1", "1.0"), ("false", "no", "0", "0.0")
 
 
 def read_labels(table: InputTable, panel: OpinionPanel) -> pd.DataFrame:
@@ -57,19 +59,14 @@ def read_kinds(
     table: InputTable, panel: OpinionPanel, agent_column: str
 ) -> tuple[list[Any], tuple[str, ...]]:
     """For each run, its agents' positions among the kinds; and the kinds."""
-    column = agent_column if agent_column in table else "agent"
-    row, run = match_runs(table, run_keys(table, panel), panel)
-    codes, names = table.names(column)
-    agent = panel.agents.get_indexer(names)[codes]
-    known = (row >= 0) & (agent >= 0)
-    table, keys = table.rows(known), pd.Index((row * len(panel.agents) + agent)[known])
+    table, column, keys, wanted = _agent_rows(table, panel, agent_column)
     kind, kinds = read_names(table, "kind")
     if (clash := kind != pd.Series(kind).groupby(keys).transform("first")).any():
         table.refuse(clash, column, "has two kinds. Delete one row, or add a 'run' column.")
     kind, keys = kind[~keys.duplicated()], keys.unique()
     found = []
-    for name, group, members in zip(panel.runs, run, panel.members, strict=True):
-        at = keys.get_indexer(group * len(panel.agents) + members)
+    for name, own, members in zip(panel.runs, wanted, panel.members, strict=True):
+        at = keys.get_indexer(own)
         if (at < 0).any():
             raise InputError(
                 f"{table.source} gives no kind for {some(panel.agents[members[at < 0]])} in run "
@@ -77,3 +74,26 @@ def read_kinds(
             )
         found.append(kind[at])
     return found, tuple(kinds)
+
+
+def read_stubborn(table: InputTable, panel: OpinionPanel, agent_column: str) -> list[Any]:
+    """For each run, which of its agents are stubborn; None where none is."""
+    table, _, keys, wanted = _agent_rows(table, panel, agent_column)
+    marks = table.text("stubborn").str.lower()
+    if (bad := ~marks.isin([*YES, *NO, *MISSING])).any():
+        table.refuse(bad, "stubborn", "is neither true nor false. Use one, or rename the column.")
+    marked = keys[marks.isin(YES).to_numpy()]
+    return [found if (found := np.isin(own, marked)).any() else None for own in wanted]
+
+
+def _agent_rows(
+    table: InputTable, panel: OpinionPanel, agent_column: str
+) -> tuple[InputTable, str, pd.Index, list[np.ndarray]]:
+    """The rows of agents who have opinions, their column, and the key of each row and agent."""
+    column = agent_column if agent_column in table else "agent"
+    row, run = match_runs(table, run_keys(table, panel), panel)
+    codes, names = table.names(column)
+    agent, size = panel.agents.get_indexer(names)[codes], len(panel.agents)
+    known = (row >= 0) & (agent >= 0)
+    wanted = [group * size + members for group, members in zip(run, panel.members, strict=True)]
+    return table.rows(known), column, pd.Index((row * size + agent)[known]), wanted

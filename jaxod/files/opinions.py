@@ -11,10 +11,11 @@ import pandas as pd
 from jaxod.data.errors import InputError, quote, warn
 from jaxod.data.run import sealed
 from jaxod.data.scales import Refusal, checked_scale, rescale, within_range
+from jaxod.files.answers import read_opinions, with_options_listed
 from jaxod.files.events import Records, read_records
 from jaxod.files.formats.request import UNREAD
 from jaxod.files.layout import STEP_REMEDY, CellLayout, read_layout
-from jaxod.files.options import Options
+from jaxod.files.options import Options, listed
 from jaxod.files.steps import Steps
 from jaxod.files.tables import InputTable
 
@@ -36,6 +37,7 @@ class OpinionPanel:
     opinions: list[np.ndarray]
     ranges: np.ndarray  # for each run, the two values that were mapped to −1 and 1
     records: list[Records]  # with --events
+    answers: tuple[str, ...]
 
 
 def read_panel(table: InputTable, options: Options) -> OpinionPanel:
@@ -47,7 +49,10 @@ def read_panel(table: InputTable, options: Options) -> OpinionPanel:
         at = bad[bad.any(axis=1).argmax()].argmax()
         table.refuse(bad[:, at], layout.opinion_columns[at], problem)
 
-    values = np.column_stack([table.numbers(column) for column in layout.opinion_columns])
+    options = with_options_listed(table, layout.opinion_columns, options)
+    values = np.column_stack([read_opinions(table, c, options) for c in layout.opinion_columns])
+    if options.answers is not None:
+        options = replace(options, scale=None, missing=())
     values, ranges = _mapped(values, run, count, options, refuse, table.source)
     agent_at, members = _within_runs(run, layout.agent, count, len(layout.agents))
     records: list[Records] = []
@@ -71,6 +76,7 @@ def read_panel(table: InputTable, options: Options) -> OpinionPanel:
         opinions=opinions,
         ranges=ranges,
         records=records,
+        answers=tuple(listed(options.answers)),
     )
 
 

@@ -28,6 +28,15 @@ class Options(Spelling):
     reverse_edges: bool = False
     siena: bool = False
     events: bool = False
+    after: str | None = None
+    change: str | None = None
+    before: str | None = None
+    first: str | None = None
+    heard: str | None = None
+    count: str | None = None
+    framing: str | None = None
+    answers: Names = None
+    complete: bool = False
     need_transitions: bool | None = None
 
     def __post_init__(self) -> None:

@@ -15,11 +15,14 @@ import pandas as pd
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, some
 from jaxod.data.run import Run
+from jaxod.files.responses import responses_frame, spelled
 from jaxod.files.writing import write_folder
 
 
 def to_frames(data: Dataset) -> dict[str, pd.DataFrame]:
     """See `Dataset.to_frames`."""
+    if data.is_table:
+        return {"responses": responses_frame(data)}
     runs = data.runs
     twice = [name for name, count in Counter(run.name for run in runs).items() if count > 1]
     if parts := twice or [run.name for run in runs if run.past is not None]:
@@ -29,22 +32,18 @@ def to_frames(data: Dataset) -> dict[str, pd.DataFrame]:
     if not runs:
         raise InputError("The dataset has no runs.")
     changing = any(run.edges.step is not None for run in runs)
-    first = runs[0]
+    first, marked = runs[0], any(run.stubborn is not None for run in runs)
     common = not changing and all(
         run.edges is first.edges and np.array_equal(run.agents, first.agents) for run in runs
     )
     graphs = [_edges(run, changing) for run in runs[: 1 if common else None] if len(run.edges)]
     parts_of = {
-        "opinions": [_opinions(run) for run in runs],
+        "opinions": [_opinions(run, data) for run in runs],
         "edges": [graph.drop(columns="run") if common else graph for graph in graphs],
         "runs": [
             pd.DataFrame([{"run": run.name, "split": run.split, **run.labels} for run in runs])
         ],
-        "agents": [
-            _of_run(run, agent=run.agents, kind=np.array(data.kinds)[run.kinds])
-            for run in runs
-            if run.kinds is not None
-        ],
+        "agents": [_agents(run, data, marked) for run in runs if marked or run.kinds is not None],
         "posts": [_of_run(run, **run.posts) for run in runs if run.posts is not None],
     }
     return {name: pd.concat(parts, ignore_index=True) for name, parts in parts_of.items() if parts}
@@ -54,10 +53,17 @@ def _of_run(run: Run, /, **columns: Any) -> pd.DataFrame:
     return pd.DataFrame({"run": run.name, **columns})
 
 
-def _opinions(run: Run) -> pd.DataFrame:
+def _opinions(run: Run, data: Dataset) -> pd.DataFrame:
     steps, agents = run.opinions.shape
     step = pd.Index(list(run.steps)).repeat(agents)
-    return _of_run(run, step=step, agent=np.tile(run.agents, steps), opinion=run.opinions.ravel())
+    opinion = spelled(run.opinions.ravel(), data)
+    return _of_run(run, step=step, agent=np.tile(run.agents, steps), opinion=opinion)
+
+
+def _agents(run: Run, data: Dataset, marked: bool) -> pd.DataFrame:
+    kinds = {} if run.kinds is None else {"kind": np.array(data.kinds)[run.kinds]}
+    marks = {"stubborn": run.counts == 0} if marked else {}
+    return _of_run(run, agent=run.agents, **kinds, **marks)
 
 
 def _edges(run: Run, changing: bool) -> pd.DataFrame:
@@ -75,7 +81,7 @@ def save(data: Dataset, path: str | PathLike[str]) -> Path:
     """See `Dataset.save`."""
     tables = to_frames(data)
     written = {f"{name}.{'jsonl' if name == 'posts' else 'csv'}" for name in tables}
-    for name in ("opinions", "edges", "runs", "agents", "posts"):
+    for name in ("opinions", "responses", "edges", "runs", "agents", "posts"):
         if stale := [
             file.name for file in Path(path).glob(f"{name}.*") if file.name not in written
         ]:
@@ -83,7 +89,8 @@ def save(data: Dataset, path: str | PathLike[str]) -> Path:
     saved: dict[str, Any] = {"scale": data.scale, "log": data.log}
     if isinstance(data.runs[0].steps[0], str):
         saved["step_order"] = _step_order(data)
-    return write_folder(path, meta={**data.meta, "saved": saved}, **tables)
+    meta = {**data.meta, "saved": saved} | ({"answers": data.answers} if data.answers else {})
+    return write_folder(path, meta=meta, **tables)
 
 
 def _step_order(data: Dataset) -> list[str]:

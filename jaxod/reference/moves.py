@@ -46,7 +46,7 @@ def list_moves(data: Dataset) -> Moves:
     parts, earlier = [], 0
     for run in data.runs:
         now, after = run.opinions[:-1], run.opinions[1:]
-        counted = ~np.isnan(now) & ~np.isnan(after)
+        counted = ~np.isnan(now) & ~np.isnan(after) & (run.counts > 0)
         number = earlier + np.cumsum(counted).reshape(counted.shape) - 1
         edges = run.edges.where(run.edges.source != run.edges.target)
         audible = counted[:, edges.target] & ~np.isnan(now[:, edges.source])

@@ -1,0 +1,42 @@
+"""Answers from a list. Each is held as its place: the options sit evenly on [−1, 1]."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaxod.data.dataset import Dataset
+from jaxod.data.errors import InputError
+
+MOST_ANSWERS = 26
+MOST_LEVELS = 11
+"""Numbers are taken for answers only on a scale with no more points than this."""
+
+
+def places(count: int) -> np.ndarray:
+    """Where each of so many answers sits."""
+    return np.linspace(-1, 1, count)
+
+
+def memberships(z: Any, count: int) -> Any:
+    """`[..., answer]`: one for the answer at z. A point between two places is shared by them."""
+    nearness = 1 - abs(z[..., None] - places(count)) * (count - 1) / 2
+    return nearness * (nearness > 1e-5)
+
+
+def with_answers(data: Dataset) -> Dataset:
+    """The same data, in which the points of a short scale, such as −1 and 1, are the answers."""
+    if data.answers:
+        return data
+    parts = [run.responses.own if run.responses else run.opinions for run in data.runs]
+    parts += [run.posts["score"].to_numpy(float) for run in data.runs if run.posts is not None]
+    seen = np.unique(np.concatenate([np.unique(part[~np.isnan(part)]) for part in parts]))
+    for count in range(2, MOST_LEVELS + 1):
+        if np.abs(seen[:, None] - places(count)).min(axis=1).max() < 1e-6:
+            points = places(count) if data.scale is None else data.to_units(places(count))
+            return replace(data, answers=tuple(f"{point:z.6g}" for point in points))
+    raise InputError(
+        f"The model 'choice' is for answers from a list, and these opinions take {len(seen):,} "
+        "values that are not the points of a short scale. If they are answers, add --answers "
+        "auto. For opinions on a continuous scale, use --model conformity."
+    )
