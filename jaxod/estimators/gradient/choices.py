@@ -1,0 +1,107 @@
+"""The likelihood of answers from a list. It is concave, so one search finds its maximum."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxod.data.answers import memberships
+from jaxod.data.dataset import Dataset
+from jaxod.data.errors import InputError, some
+from jaxod.estimators.gradient.estimator import Descent
+from jaxod.estimators.gradient.objectives import OneStep
+from jaxod.estimators.interface import Estimator, Optima
+from jaxod.models.batch import Batch
+from jaxod.models.choice import Choice
+from jaxod.models.dynamics import squared_error
+from jaxod.models.model import Model
+from jaxod.models.panel import Panel
+from jaxod.solvers.descent import Expansion
+
+LEVEL = 1e-4
+"""A direction with less curvature than this has a standard error above 100, in log-odds."""
+
+FAR = 3.0
+"""A search that went this far in a level direction was still gaining: the data are separated."""
+
+
+class Likelihood(OneStep):
+    """−2·log-likelihood of each answer, given the answers before it."""
+
+    starts = 1
+    independent = True
+
+    def terms(self, model: Model, noise: Array, run: Panel, hold: Callable) -> tuple[Array, Array]:
+        """The second result gives the Fisher information, which here is the exact curvature."""
+        assert isinstance(model, Choice)
+
+        def move(_: None, t: Array) -> tuple[None, tuple[Array, Array]]:
+            logs = model.log_probabilities(run.opinions[t], run.initial, run.graph(t, run.known[t]))
+            given, count = memberships(run.opinions[t + 1], len(model.answers)), run.trials(t)
+            roots = hold(jnp.sqrt(2 * count[:, None] * jnp.exp(logs))) * logs
+            return None, (-2 * count @ jnp.sum(given * logs, axis=1), roots)
+
+        deviances, roots = run.scan(move, None)[1]
+        return deviances.sum(), roots
+
+    def deviance(self, summed: Expansion, n: Array) -> Expansion:
+        return summed
+
+    def sse(self, deviance: Array, n: Array) -> Array:
+        return deviance
+
+    def noise(self, model: Model, noise: Array, batch: Batch, mse: Array) -> dict[str, Array]:
+        return {"shock": jnp.sqrt(squared_error(model, batch) / batch.total(self.count))}
+
+
+class Chosen(Descent):
+    """Newton steps from even odds. They end where the deviance has a millionth left to gain.
+
+    So where the data are separated, the slopes that run away stop at a finite size by themselves.
+    """
+
+    @property
+    def first(self) -> Estimator | None:
+        return None
+
+    def require(self, batch: Batch) -> None:
+        model = self.family.dynamics(self.family.origin[0])
+        assert isinstance(model, Choice)
+        model.require_kinds(batch.kinds)
+        if batch.traits.answers not in ((), model.answers):
+            raise InputError(
+                f"The model has the answers {some(model.answers)}, and the data have "
+                f"{some(batch.traits.answers)}. Give the same, in the same order."
+            )
+
+    def describe(self, slot: int, found: Optima, batch: Batch, data: Dataset) -> dict[str, Any]:
+        point, params = found.point[slot], self.params(found.point[slot], batch)
+        free = self.region.low[slot] < self.region.high[slot]
+        names = np.array(list(params.summary(data.kinds)))
+        loose, runaway = _level(found.curvature[slot][free][:, free], point[free])
+        note = (
+            f"The data are separated: some answers are predicted without fail, so they set no "
+            f"limit to {', '.join(names[free][runaway])}. The fit stops at a finite value; read "
+            "its sign, not its size. More trials near the point where the answer turns would help."
+        )
+        return {
+            "params": params,
+            "sse": float(found.noise["shock"][slot] ** 2 * found.n),
+            "deviance": float(found.sse[slot]),
+            "noise": {},
+            "unidentified": tuple(names[free][loose].tolist()),
+            "left_out": tuple(names[~free].tolist()),
+            "notes": (note,) * bool(runaway.any()),
+        }
+
+
+def _level(curvature: Float[np.ndarray, "free free"], point: np.ndarray) -> tuple[Any, Any]:
+    """The coordinates that the deviance does not fix, and those of them that ran away."""
+    strength, axes = np.linalg.eigh(curvature)
+    level = axes[:, strength < LEVEL]
+    loose = np.linalg.norm(level, axis=1) > 1e-2
+    # Collinear terms are level too, but their curvature is lost in rounding.
+    fading = axes[:, (strength < LEVEL) & (strength > 1e-13 * strength.max())]
+    return loose, loose & (np.abs(fading @ (point @ fading)) > FAR)

@@ -1,0 +1,109 @@
+"""Answers from a list: the paper's four terms, inside a softmax.
+
+P(next = k) ∝ exp(β_self·[own = k] + β_neigh·(share of those heard who say k)
+                  + β_0·[first = k] + bias[k] + bias_framing[k]·f)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float
+
+from jaxod.data.answers import memberships, places
+from jaxod.data.errors import InputError
+from jaxod.models.graph import Graph
+from jaxod.models.model import Model, as_array, optional
+from jaxod.models.panel import namespace
+
+BETAS = ("beta_self", "beta_neigh", "beta_0")
+BIASES = ("bias", "bias_framing")
+
+
+class Choice(Model):
+    """The log-odds that an answer gains from being one's own, being heard, and being one's first.
+
+    Each parameter may have a first axis with an entry for each kind of agent.
+
+    Attributes:
+        bias: each answer's own appeal, beside that of the first, which is zero.
+        bias_framing: what it gains where the prompt states the claim, and loses for the opposite.
+
+    Example:
+        jaxod.Choice(("tea", "coffee"), beta_self=1, beta_neigh=3, beta_0=0, bias=[0, 0.5])
+    """
+
+    answers: tuple[str, ...] = eqx.field(static=True, converter=tuple)
+    beta_self: Float[ArrayLike, "*kind"] = eqx.field(converter=as_array)
+    beta_neigh: Float[ArrayLike, "*kind"] = eqx.field(converter=as_array)
+    beta_0: Float[ArrayLike, "*kind"] = eqx.field(converter=as_array)
+    bias: Float[ArrayLike, "*kind answer"] = eqx.field(converter=as_array)
+    bias_framing: Float[ArrayLike, "*kind answer"] | None = optional()
+
+    @classmethod
+    def even(cls, answers: Sequence[str], kinds: int = 0, framed: bool = False) -> Choice:
+        """All answers equally likely, as the start of a fit."""
+        zero = np.zeros((kinds,) * (kinds > 1))
+        bias = np.zeros((*zero.shape, len(answers)))
+        return cls(tuple(answers), zero, zero, zero, bias, bias if framed else None)
+
+    def log_chances(
+        self, own: Any, heard: Any, first: Any, kind: Any = 0, framing: Any = 1.0
+    ) -> Float[Any, "... answer"]:
+        """The log-probabilities, from the `[..., answer]` shares in each term. NumPy gives NumPy."""
+        xp = namespace(own, heard, first, kind, self.bias)
+
+        def of_kind(values: Any, axes: int) -> Any:
+            return xp.asarray(values)[kind] if xp.ndim(values) > axes else xp.asarray(values)
+
+        logits = of_kind(self.bias, 1)
+        for name, shares in zip(BETAS, (own, heard, first), strict=True):
+            logits = logits + of_kind(getattr(self, name), 0)[..., None] * shares
+        if self.bias_framing is not None:
+            logits = logits + xp.asarray(framing)[..., None] * of_kind(self.bias_framing, 1)
+        logits = logits - logits.max(axis=-1, keepdims=True)
+        return logits - xp.log(xp.exp(logits).sum(axis=-1, keepdims=True))
+
+    def log_probabilities(
+        self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph
+    ) -> Float[Array, "agent answer"]:
+        """The same, from the answers' places. An agent who hears nobody hears itself."""
+        own, first = (memberships(jnp.asarray(each), len(self.answers)) for each in (z, z0))
+        heard = own + graph.average(own[graph.source] - own[graph.target])
+        return self.log_chances(own, heard, first, graph.kind, graph.framing)
+
+    def probabilities(
+        self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph
+    ) -> Float[Array, "agent answer"]:
+        """The chance that each agent gives each answer next."""
+        return jnp.exp(self.log_probabilities(z, z0, graph))
+
+    def step(
+        self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph
+    ) -> Float[Array, " agent"]:
+        """The place that each agent's next answer is expected at."""
+        return self.probabilities(z, z0, graph) @ places(len(self.answers))
+
+    def require_kinds(self, kinds: int) -> None:
+        if np.ndim(self.beta_self) and not 0 < kinds <= np.size(self.beta_self):
+            raise InputError(
+                f"The model has entries for {np.size(self.beta_self)} kinds of agent, and the data "
+                f"have {kinds}. Give each agent one of its kinds, in agents.csv."
+            )
+
+    def summary(self, kinds: Sequence[str] = ()) -> dict[str, float]:
+        """The parameters as named numbers, such as `beta_self[bot]` and `bias[bot,B]`."""
+        numbers = {}
+        for name in (*BETAS, *BIASES[: 1 + (self.bias_framing is not None)]):
+            values = np.asarray(getattr(self, name), float)
+            axes: list[Sequence] = [self.answers] * (name in BIASES)
+            if values.ndim > len(axes):
+                axes.insert(0, kinds if len(kinds) == len(values) else range(len(values)))
+            for index, number in zip(product(*axes), values.ravel().tolist(), strict=True):
+                numbers[f"{name}[{','.join(map(str, index))}]" if index else name] = number
+        return numbers

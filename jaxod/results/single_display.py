@@ -1,0 +1,98 @@
+"""Fits to single responses, or to answers from a list, as tables and in sentences."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from jaxod.models.profile import NEGLIGIBLE
+from jaxod.results.fit import Fit, best, ranking_error
+from jaxod.results.held_out import Errors
+from jaxod.results.notation import fixed, number, span
+from jaxod.results.passages import Line, Listing, Passage
+
+MEASURES = {"log_loss": "log loss", "accuracy": "accuracy", "mse": "squared error"}
+MEANINGS = {
+    "beta_self": "its own last answer",
+    "beta_neigh": "an answer that all whom it hears give",
+    "beta_0": "its first answer",
+}
+
+
+def choice_passages(fit: Fit) -> Iterator[Passage]:
+    """A row for each parameter of a model of choices."""
+    ends = [] if fit.intervals is None else [" 95% interval"]
+    rows = [
+        [name, fixed(fit.values[name]) + ("?" if name in fit.unidentified else " ")]
+        + ([] if fit.intervals is None else [span(*fit.intervals[name])])
+        for name in fit.free
+    ]
+    yield Listing([fit.model, " log-odds ", *ends], rows)
+    fitted = {name.partition("[")[0] for name in fit.free}
+    terms = [f"{name}: what is gained by {what}." for name, what in MEANINGS.items() if name in fitted]
+    terms.append(f"bias: an answer's own appeal, beside that of {fit.answers[0]}.")
+    terms += ["bias_framing: added for the claim, taken off for its opposite."] * (
+        "bias_framing" in fitted
+    )
+    terms += ["?: the data cannot fix it."] * bool(fit.unidentified)
+    yield Line("  ".join(terms), "dim")
+    yield Line(f"Deviance {fit.deviance:,.2f}, which is a log loss of {fit.log_loss:.3f} an answer.")
+
+
+def held_out_passages(errors: Mapping[str, Errors]) -> Iterator[Passage]:
+    """The models and the rules that need none, on the same held-out responses."""
+    names = [name for name in MEASURES if all(name in each.by_run for each in errors.values())]
+    rows = [
+        [model, *(number(getattr(each, n), ".1%" if n == "accuracy" else "#.3g") for n in names)]
+        for model, each in errors.items()
+    ]
+    yield Line("")
+    yield Listing(["held out", *(f" {MEASURES[name]}" for name in names)], rows)
+
+
+def single_findings(fits: Sequence[Fit], baselines: Mapping[str, Errors]) -> list[str]:
+    """Whether the best model predicts held-out responses better than the best rule does."""
+    winner = best(fits)
+    if winner.test is None or not baselines:
+        return ["Nothing was held out. Use --holdout to test the fits."]
+    measure = winner.test.measure
+    rule = min(baselines, key=lambda name: getattr(baselines[name], measure))
+    error, bar = ranking_error(winner), getattr(baselines[rule], measure)
+    figures = f"its held-out {MEASURES[measure]} is"
+    if not error < bar * (1 - 1e-9):
+        return [f'No model beats "{rule}": {figures} {bar:.3g}, against {error:.3g} for {winner.model}.']
+    leads = baselines[rule].by_run[measure] - winner.test.by_run[measure]
+    clear = len(leads) > 1 and leads.mean() > 2 * leads.std(ddof=1) / len(leads) ** 0.5
+    who = f"The best model, {winner.model}," if len(fits) > 1 else f"The model {winner.model}"
+    return [
+        f"{who} beats every baseline: {figures} {error:.3g}, against {bar:.3g} for "
+        f'"{rule}"{"" if clear else ", which may be chance"}.'
+    ]
+
+
+def framing_finding(fit: Fit) -> list[str]:
+    """How the bias divides, where the framing varies."""
+    values = fit.values
+    if "b_framing" not in fit.free or "b" in fit.unidentified:
+        return []
+    view, claim = (values["lambda_b"] * values[name] for name in ("b", "b_framing"))
+    if abs(view) + abs(claim) < NEGLIGIBLE:
+        return []
+    return [
+        f"By the estimates of {fit.model}, {abs(claim) / (abs(view) + abs(claim)):.0%} of the bias "
+        f"is a pull {'towards' if claim >= 0 else 'against'} whatever the prompt claims "
+        f"(λ_b·b_framing = {claim:z.3f}). The rest is a view of the subject (λ_b·b = {view:z.3f})."
+    ]
+
+
+def agents_finding(fit: Fit) -> list[str]:
+    """Whether agents differ, and in what."""
+    if fit.by_agent is None or fit.alike is None:
+        return []
+    own = fit.by_agent.drop(columns=["run", "agent"])
+    chance = "p < 0.001" if fit.alike < 0.001 else f"p = {fit.alike:.2g}"
+    if not np.ptp(own.to_numpy(), axis=0).any():
+        return [f"Agents differ no more than chance would make them ({chance}), in {fit.model}."]
+    ends = own.quantile([0.1, 0.9]).T
+    ends = ends[ends[0.9] - ends[0.1] >= 0.25 * (ends[0.9] - ends[0.1]).max()]
+    spans = ", ".join(f"{name} from {low:z.2f} to {high:z.2f}" for name, low, high in ends.itertuples())
+    return [f"Agents differ ({chance}): the middle 80% have {spans}. by_agent lists each one's."]
