@@ -1,6 +1,6 @@
 """Intervals on parameters, from resampled runs or, where runs are few, from simulated ones."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -10,8 +10,7 @@ from jaxtyping import Float
 
 from jaxod.analysis.fitted import Fitted
 from jaxod.data.splits import clusters
-from jaxod.models.constraints import Interval, Simplex
-from jaxod.models.model import Model
+from jaxod.models.constraints import ranges_of
 from jaxod.models.packing import pack
 from jaxod.models.profile import NEGLIGIBLE
 from jaxod.results.fit import Fit
@@ -71,26 +70,17 @@ def _gathered(
 def _with_draws(fit: Fit, draws: Draws, share: float) -> Fit:
     """Give every parameter that a resample, or the data, cannot fix its whole range."""
     draws = dict(draws)
-    for name, weight in (("b", "lambda_b"), ("gamma", "lambda_neigh")):
+    for name, weight in (("b", "lambda_b"), ("b_framing", "lambda_b"), ("gamma", "lambda_neigh")):
         if name in fit.free and weight in draws:
             draws[name] = np.where(draws[weight] < NEGLIGIBLE, np.nan, draws[name])
     for name in draws.keys() & set(fit.unidentified):
         draws[name] = np.full_like(draws[name], np.nan)
-    ranges, intervals = _ranges(fit.params), {}
+    ranges, intervals = (
+        dict.fromkeys(("lambda_self", "lambda_neigh"), (0.0, 1.0)) | ranges_of(fit.params),
+        {},
+    )
     for name, drawn in draws.items():
         bounds = ranges.get(name.partition("[")[0], (-np.inf, np.inf))
         low, high = np.clip(interval(drawn, share), *bounds).tolist()
         intervals[name] = low, high
     return replace(fit, intervals=intervals, draws=draws)
-
-
-def _ranges(model: Model) -> Mapping[str, tuple[float, float]]:
-    ranges = {"lambda_self": (0.0, 1.0), "lambda_neigh": (0.0, 1.0)}
-    for constraint in model.constraints:
-        if isinstance(constraint, Simplex):
-            ranges |= dict.fromkeys(constraint.names, (0.0, 1.0))
-        elif isinstance(constraint, Interval):
-            ranges[constraint.name] = constraint.low, constraint.high
-        else:
-            ranges[constraint.name] = 0.0, np.inf
-    return ranges

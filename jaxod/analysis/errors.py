@@ -8,7 +8,9 @@ from jax.tree_util import Partial
 from jaxtyping import Float
 
 from jaxod.analysis.forecast import band, trajectories
+from jaxod.analysis.single_errors import are_single, with_single_errors
 from jaxod.data.dataset import Dataset
+from jaxod.data.run import Run
 from jaxod.estimators.methods import METHODS
 from jaxod.mapping import stage, sweep
 from jaxod.models.dynamics import squared_error
@@ -24,6 +26,8 @@ def with_errors(fit: Fit, test: Dataset, samples: int, seed: int) -> Fit:
     """The fit with the errors of its forecasts of some runs, if there are any."""
     if not test.runs:
         return fit
+    if are_single(test):
+        return with_single_errors(fit, test)
     moves = METHODS[fit.method].protocol.moves(test)
     (sse,) = sweep(Partial(_squared_error, fit.params), [kept(moves).bare()])
     mse = sse / moves.transitions if moves.transitions else np.nan
@@ -38,7 +42,7 @@ def with_errors(fit: Fit, test: Dataset, samples: int, seed: int) -> Fit:
 def _coverage(paths: Sequence[Trajectory], test: Dataset) -> float:
     inside = known = 0
     for run, samples in zip(test.runs, paths, strict=True):
-        (low, high), observed = band(samples[:, 1:]), run.opinions[1:]
+        (low, high), observed = band(samples[:, 1:]), _learnt(run)[1:]
         inside += int(np.sum((low <= observed) & (observed <= high)))
         known += int(np.sum(~np.isnan(observed)))
     return inside / known if known else np.nan
@@ -46,9 +50,9 @@ def _coverage(paths: Sequence[Trajectory], test: Dataset) -> float:
 
 def baseline_errors(train: Dataset, test: Dataset) -> dict[str, Errors]:
     """The errors of two forecasts that need no model."""
-    later = [run.opinions[1:] for run in train.runs]
+    later = [_learnt(run)[1:] for run in train.runs]
     level = sum(np.nansum(z) for z in later) / sum(np.count_nonzero(~np.isnan(z)) for z in later)
-    moves = [(run.opinions[:-1], run.opinions[1:]) for run in test.runs]
+    moves = [(run.opinions[:-1], _learnt(run)[1:]) for run in test.runs]
     count = test.transitions or np.nan
     return {
         "no change": compare_trajectories(
@@ -70,13 +74,19 @@ def compare_trajectories(predicted: Sequence[Trajectory], test: Dataset, mse: fl
     length = min(len(run.steps) for run in test.runs)
     totals = []
     for run, trajectory in zip(test.runs, predicted, strict=True):
-        gaps = np.array([_gaps(trajectory[..., t, :], run.opinions[t]) for t in range(1, length)])
+        observed = _learnt(run)
+        gaps = np.array([_gaps(trajectory[..., t, :], observed[t]) for t in range(1, length)])
         totals.append(np.column_stack([gaps.max(axis=0), gaps.sum(axis=0)]).ravel())
     return Errors(
         mse=float(mse),
         runs=tuple(run.name for run in test.runs),
         by_run=dict(zip(ERRORS, np.transpose(totals), strict=True)),
     )
+
+
+def _learnt(run: Run) -> Float[np.ndarray, "step agent"]:
+    """The opinions that are there to be predicted: not those of stubborn agents."""
+    return run.opinions if run.stubborn is None else np.where(run.stubborn, np.nan, run.opinions)
 
 
 def _gaps(

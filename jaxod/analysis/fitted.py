@@ -69,23 +69,33 @@ def _fit(
     notes = list(fields.pop("notes", ()))
     if not found.converged[slot]:
         notes.append("The solver did not converge, so a better fit may exist.")
-    gamma = fields["params"].summary().get("gamma", 0)
+    values = fields["params"].summary()
+    gamma = values.get("gamma", 0)
     if gamma >= GAMMA_LIMIT * (1 - 1e-6) and "gamma" not in fields["unidentified"]:
         notes.append(
             f"γ is at its upper limit of {GAMMA_LIMIT:g}: agents seem to hear only the neighbour "
             "nearest in opinion, and the true γ may be larger."
         )
+    noise = {kind: float(found.noise[kind][slot]) for kind in sorted(found.noise, reverse=True)}
+    if (
+        data.traits.framed
+        and any(name.partition("[")[0] in ("b", "bias") for name in values)
+        and not any("framing" in name for name in values)
+    ):
+        notes.append("The framing varies, but this fit has one bias for both framings.")
+    if not fields.get("left_out") and (lacks := {"before", "heard"} & {*data.traits.lacks}):
+        notes.append(f"The table has no {min(lacks)!r}, so this model was given a stand-in for it.")
     return Fit(
         name,
-        sse=float(found.sse[slot]),
         n=round(float(found.n)),
         weights=how.weights,
         method=how.method,
         converged=bool(found.converged[slot]),
-        noise={kind: float(found.noise[kind][slot]) for kind in sorted(found.noise, reverse=True)},
+        answers=data.answers,
+        from_table=data.is_table,
         kinds=data.kinds,
         scale=data.scale,
         log=data.log,
         notes=tuple(notes),
-        **fields,
+        **{"sse": float(found.sse[slot]), "noise": noise} | fields,
     )

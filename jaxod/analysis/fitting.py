@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from typing import Any
 
@@ -13,11 +14,15 @@ from jaxod.analysis.bootstrap import with_intervals
 from jaxod.analysis.errors import baseline_errors, with_errors
 from jaxod.analysis.fitted import fit_all
 from jaxod.analysis.placebo import placebo_cautions, with_placebo
-from jaxod.data import splits
+from jaxod.analysis.single_errors import are_single, single_baselines
+from jaxod.data import splits, trials
 from jaxod.data.alignment import aligned
-from jaxod.data.dataset import Dataset
+from jaxod.data.answers import with_answers
+from jaxod.data.dataset import Dataset, Traits
 from jaxod.data.errors import DataWarning, InputError, whole
-from jaxod.estimators.methods import recipe
+from jaxod.estimators.catalogue import chooses
+from jaxod.estimators.gradient.shrinkage import Shrunk
+from jaxod.estimators.methods import METHODS, Recipe, recipe
 from jaxod.models.model import Model
 from jaxod.results.comparison import Comparison
 from jaxod.results.fit import Fit
@@ -25,6 +30,9 @@ from jaxod.results.group import Group
 
 MOST_DRAWS = 100_000
 """The limit on resamples, shuffles and samples."""
+
+FOR_TABLES = {"dg": "heard", "fj": "first", "fj+bias": "heard", "bias": "", "bias+init": "first"}
+"""The models that a table of responses gets by default, and the column that each is there for."""
 
 
 def compare(
@@ -69,14 +77,28 @@ def compare(
         seed=seed, bootstrap=bootstrap, placebo=placebo, samples=samples
     )
     models = [models] if isinstance(models, str | Model | type) else list(models)
-    method = _suited(method, _checked(data))
-    how = recipe(models, len(data.kinds), method, weights, solver, seed)
+    models = models or _usual(_checked(data), weights, method)
+    data = _read_for(models, _checked(data), weights)
+    method = _suited(method, data)
+
+    @cache
+    def recipe_for(traits: Traits) -> Recipe:
+        return recipe(models, len(data.kinds), method, weights, solver, seed, traits)
+
+    how = recipe_for(data.traits)
+    if data.is_table and any(isinstance(estimator, Shrunk) for estimator, _ in how.parts):
+        raise InputError(
+            "A table of responses has no agents to give parameters of their own. Fit each apart "
+            "with --by, or name their kinds in a column `kind` and use --model mixed."
+        )
     if holdout is not None and holdout_steps is not None:
         raise InputError("Give --holdout or --holdout-steps, not both.")
 
     parts = []
     for labels, part in splits.groups(splits.from_step(data, from_step), by):
-        if holdout is not None:
+        if part.is_table:
+            part = trials.apportioned(part, holdout, cluster, bool(bootstrap), seed + len(parts))
+        elif holdout is not None:
             part = splits.hold_out_runs(part, holdout, cluster, seed)
         if holdout_steps is not None:
             part = splits.hold_out_steps(part, holdout_steps)
@@ -85,7 +107,9 @@ def compare(
         parts.append((labels, aligned(part) if weights == "full" else part))
     parts = _usable(parts)
 
-    groups, fitted = [], fit_all(how, [part.train for _, part in parts], devices)
+    alike = groupby((part.train for _, part in parts), lambda train: train.traits)
+    fitted = (each for key, own in alike for each in fit_all(recipe_for(key), [*own], devices))
+    groups = []
     for number, ((labels, part), families) in enumerate(zip(parts, fitted, strict=True)):
         train, own_seed, found = part.train, seed + number, {}  # groups must draw independently
         for family in families:
@@ -97,26 +121,36 @@ def compare(
                 fit = replace(fit, group=labels, from_step=from_step, cluster=cluster, seed=seed)
                 found[fit.model] = with_errors(fit, part.test, samples, own_seed)
         fits = [found[name] for name in how.names]
-        lines = advise(train) if advice and method == "one-step" else []
+        lines = advise(train) if advice and method == "one-step" and not data.answers else []
         if placebo:
             lines += placebo_cautions(train, how.protocol, placebo, own_seed)
         if samples and not part.test.runs:
             lines.append("--samples has nothing to forecast, since nothing was held out.")
-        baselines = baseline_errors(train, part.test) if part.test.runs else {}
+        baselines = {}
+        if part.test.runs and are_single(part):
+            baselines = single_baselines(train, part.test, method)
+            lines += ["--samples is not used: each response is predicted on its own."] * (
+                samples > 0
+            )
+        elif part.test.runs:
+            baselines = baseline_errors(train, part.test)
         groups.append(Group(labels, part, tuple(fits), baselines, tuple(lines)))
     return Comparison(tuple(groups), cluster)
 
 
-def fit(data: Dataset, model: str | Model = "fj+homo+bias", **options: Any) -> Fit:
+def fit(data: Dataset, model: str | Model | None = None, **options: Any) -> Fit:
     """Fit one model to the train runs, and test it on the rest.
 
-    It takes the options of `compare`, except `by`.
+    It takes the options of `compare`, except `by`. The model is by default `fj+homo+bias`, or
+    `choice` for answers from a list.
 
     Example:
         fit = jaxod.fit(data, "fj+bias", bootstrap=1000)
         fit.params.lambda_b, fit.intervals["lambda_b"], fit.test.w1_integral
     """
     options.setdefault("advice", False)
+    if model is None:
+        model = "choice" if _checked(data).answers else "fj+homo+bias"
     (group,) = compare(data, [model], by=(), **options).groups
     (only,) = group.fits
     return replace(only, notes=(*only.notes, *group.advice))
@@ -136,13 +170,15 @@ def fit_many(
     Example:
         fits = jaxod.fit_many(jaxod.generate(truth, noise=0.1, seed=s) for s in range(1000))
     """
-    (seed,), trains = _counts(seed=seed), [_checked(data).train for data in datasets]
+    (seed,) = _counts(seed=seed)
+    trains = [_read_for([model], _checked(data), weights).train for data in datasets]
     for number, train in enumerate(trains):
         if not any(run.transitions for run in train.runs):
             raise InputError(f"Dataset {number} has no transitions in its train runs.")
     fits = []
-    for key, alike in groupby(trains, lambda train: (len(train.kinds), _suited(method, train))):
-        how = recipe([model], *key, weights, "auto", seed)
+    keyed = groupby(trains, lambda train: (len(train.kinds), _suited(method, train), train.traits))
+    for (kinds, suited, traits), alike in keyed:
+        how = recipe([model], kinds, suited, weights, "auto", seed, traits)
         usable = [aligned(train) if weights == "full" else train for train in alike]
         fits += [fit for (only,) in fit_all(how, usable, devices) for fit in only.fits.values()]
     return fits
@@ -157,9 +193,30 @@ def _checked(data: Dataset) -> Dataset:
     return data
 
 
+def _usual(data: Dataset, weights: str, method: str) -> list[str | Model]:
+    """The models to fit where none is named. An empty list stands for all of the paper's."""
+    if data.answers and weights == "adjacency" and method in ("one-step", "posts"):
+        return ["choice"]
+    lacks = {*data.traits.lacks}
+    return [name for name, column in FOR_TABLES.items() if data.is_table and column not in lacks]
+
+
+def _read_for(models: Sequence[str | Model], data: Dataset, weights: str) -> Dataset:
+    """A model of choices takes the points of a short scale for its answers."""
+    if data.is_table and weights == "full":
+        raise InputError("A table of responses has no network, so it has no full weights.")
+    return with_answers(data) if any(map(chooses, models)) else data
+
+
 def _suited(method: str, data: Dataset) -> str:
-    """Events share no steps, so there one step is one event."""
-    return "posts" if method == "one-step" and data.meta.get("events") else method
+    """Responses, events and answers given in turns share no steps, so there a step is a post."""
+    if data.is_table and method in METHODS and method not in ("one-step", "posts"):
+        raise InputError(f"A table of responses has no steps, so leave out --method {method}.")
+    in_turns = bool(data.answers) and all(
+        run.posts is not None and run.posts["feed"].notna().any() for run in data.runs
+    )
+    single = data.is_table or data.meta.get("events") or in_turns
+    return "posts" if method == "one-step" and single else method
 
 
 def _counts(**counts: int) -> list[int]:

@@ -41,6 +41,8 @@ def placebo_cautions(data: Dataset, protocol: InSteps, shuffles: int, seed: int)
     cautions = []
     if shuffles < 19:
         cautions.append(f"With {shuffles} shuffles, p cannot reach 0.05. Use --placebo 199.")
+    if data.is_table:
+        return cautions
     real, shuffled = gaps([rng.random(len(run.agents)) for run in data.runs])
     if not isinstance(protocol, InTurns) and np.allclose(shuffled, real, rtol=1e-9):
         cautions.append(

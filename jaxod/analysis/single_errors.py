@@ -108,7 +108,9 @@ def _scored(
         losses["accuracy"] = np.sum(given * (_most(chances) if picked is None else picked), axis=1)
     run = np.arange(len(parts)).repeat([len(part.after) for part in parts])
     size = rows.count.sum() / len(parts) or np.nan
-    by_run = {name: np.bincount(run, rows.count * z, len(parts)) / size for name, z in losses.items()}
+    by_run = {
+        name: np.bincount(run, rows.count * z, len(parts)) / size for name, z in losses.items()
+    }
     return Errors(float(by_run["mse"].mean()), tuple(run.name for run in moves.runs), by_run)
 
 

@@ -110,6 +110,7 @@ class Run(_ReadOnly):
         framing: +1 where the prompt stated the claim, and −1 where it stated the opposite.
         stubborn: the agents whose moves a fit does not learn from. They are still heard.
         responses: the rows of a table of responses, which are the run's first agents.
+        authors: where each post is an agent, the position of the first post by the same author.
     """
 
     name: str
@@ -125,6 +126,7 @@ class Run(_ReadOnly):
     framing: float | Float[np.ndarray, " agent"] = 1.0
     stubborn: Bool[np.ndarray, " agent"] | None = None
     responses: Responses | None = None
+    authors: Int[np.ndarray, " agent"] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

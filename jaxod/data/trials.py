@@ -70,7 +70,9 @@ def apportioned(
         parts = _dealt(table, cluster, rng) if resampled or split == "test" else [table]
         for at, part in enumerate(parts, 1):
             name = f"{split} {at}"
-            runs.append(as_run(part, name, split, {**labels, **({cluster: name} if cluster else {})}))
+            runs.append(
+                as_run(part, name, split, {**labels, **({cluster: name} if cluster else {})})
+            )
     return data.with_runs(runs)
 
 

@@ -6,11 +6,14 @@ from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from jaxod.data.dataset import Traits
 from jaxod.mapping import Tree
+from jaxod.models.framed import FramedProfile
 from jaxod.models.model import Model
 from jaxod.models.panel import namespace
 from jaxod.models.profile import GAMMA_LIMIT, LAMBDAS, NEGLIGIBLE, TERMS, Profile
@@ -19,15 +22,26 @@ from jaxod.solvers.quadratic import Region
 TINY = 1e-9
 """The least that a positive parameter may be."""
 
+TERM_OF = {
+    "before": ("lambda_self", "beta_self"),
+    "first": ("lambda_0", "beta_0"),
+    "heard": ("lambda_neigh", "gamma", "beta_neigh"),
+}
+"""The parameters that need each column of a table of responses."""
+
 Vector = Float[Any, "... coordinate"]
 
 
 class Family(Tree):
-    """Each member has a slot, with its region, a point to start from, and whether to fit it."""
+    """Each member has a slot, with its region, a point to start from, and whether to fit it.
+
+    `left_out` names the parameters that are held at zero, since the data lack their terms.
+    """
 
     region: Region
     origin: Float[Any, "slot coordinate"]
     wanted: Bool[Any, " slot"]
+    left_out: tuple[str, ...] = eqx.field(static=True, default=(), kw_only=True)
 
     @property
     def size(self) -> int:
@@ -46,6 +60,10 @@ class Family(Tree):
         """`Model.summary` of each of some points."""
         rows = [self.params(point).summary(kinds) for point in points]
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+    def stiffened(self, curvature: np.ndarray) -> np.ndarray:
+        """A curvature, in which coordinates that only restate each other no longer seem flat."""
+        return curvature
 
     def loose(self, slot: int, values: dict[str, float], flat: np.ndarray) -> tuple[str, ...]:
         """The unidentified among a member's values, given the coordinates that change nothing."""
@@ -78,6 +96,8 @@ COORDINATES = (*LAMBDAS, "lambda_b", "gamma")
 
 TOP = float(np.log1p(GAMMA_LIMIT))
 FREE = np.array([[name in TERMS[model] for name in COORDINATES] for model in NAMES])
+CORNER = np.array([0, 1, 2, 3, 4, 3, 4])
+"""The column of `FREE` for each corner. The last two are framing's."""
 
 
 class Paper(Family):
@@ -89,11 +109,15 @@ class Paper(Family):
     """
 
     @classmethod
-    def of(cls, models: Collection[str]) -> Paper:
-        """The family, with the named members wanted."""
-        high = np.where(FREE, [np.inf] * 5 + [TOP], 0)
-        region = Region(np.zeros(FREE.shape), high, (tuple(range(5)),))
-        return cls(region, np.eye(6)[[0] * len(NAMES)], np.isin(NAMES, [*models]))
+    def of(cls, models: Collection[str], traits: Traits = Traits()) -> Paper:  # noqa: B008
+        """The family that suits some data, with the named members wanted."""
+        left_out = tuple(name for role in traits.lacks for name in TERM_OF[role])
+        corners = 7 if traits.framed else 5
+        free = (FREE & ~np.isin(COORDINATES, left_out))[:, [*CORNER[:corners], 5]]
+        high = np.where(free, [np.inf] * corners + [TOP], 0)
+        region = Region(np.zeros(free.shape), high, (tuple(range(corners)),))
+        origin, wanted = np.eye(corners + 1)[free.argmax(axis=1)], np.isin(NAMES, [*models])
+        return (FramedPaper if traits.framed else Paper)(region, origin, wanted, left_out=left_out)
 
     def dynamics(self, point: Vector) -> Model:
         own, neighbours, initial, up, down, log_gamma = point[:6]
@@ -109,18 +133,46 @@ class Paper(Family):
         return dict(vars(self.params(points)))
 
     def loose(self, slot: int, values: dict[str, float], flat: np.ndarray) -> tuple[str, ...]:
-        names = {name for name, is_flat in zip(COORDINATES, flat, strict=False) if is_flat}
+        owners = [COORDINATES[at] for at in (*CORNER[: self.size - 1], 5)]
+        names = {name for name, is_flat in zip(owners, flat, strict=False) if is_flat}
         if "lambda_b" in names or values["lambda_b"] < NEGLIGIBLE:
             names.add("b")
         if values["lambda_neigh"] < NEGLIGIBLE:
             names.add("gamma")
-        return tuple(name for name in TERMS[NAMES[slot]] if name in names)
+        loose = [name for name in TERMS[NAMES[slot]] if name in names - set(self.left_out)]
+        return (*loose, *["b_framing"] * ("b" in loose and "b_framing" in values))
 
     def scatter(self, region: Region, point: Vector, draws: Array) -> Vector:
         """The loss has several valleys in γ, so the starts cover its range evenly."""
-        starts, top = super().scatter(region, point, draws), region.high[5]
-        turned = point[5] + top * np.arange(len(starts)) / len(starts)
-        return starts.at[:, 5].set(jnp.where(turned > top, turned - top, turned))
+        starts, at = super().scatter(region, point, draws), self.size - 1
+        top = region.high[at]
+        turned = point[at] + top * np.arange(len(starts)) / len(starts)
+        return starts.at[:, at].set(jnp.where(turned > top, turned - top, turned))
+
+
+class FramedPaper(Paper):
+    """The bias has two more corners, f and −f, which is what |b| + |b_framing| ≤ 1 says."""
+
+    def dynamics(self, point: Vector) -> Model:
+        own, neighbours, initial, up, down, towards, against, log_gamma = point[:8]
+        gamma = jnp.expm1(log_gamma)
+        return FramedProfile(own, neighbours, initial, 1.0, up - down, gamma, towards - against)
+
+    def params(self, point: Vector) -> FramedProfile:
+        plain, towards, against = (
+            super().params(point[..., np.r_[:5, 7]]),
+            point[..., 5],
+            point[..., 6],
+        )
+        bias = plain.lambda_b + towards + against
+        whole = namespace(point).where(bias > 0, bias, 1)
+        parts = {"b": plain.lambda_b * plain.b / whole, "b_framing": (towards - against) / whole}
+        return FramedProfile(**vars(plain) | parts | {"lambda_b": bias})
+
+    def stiffened(self, curvature: np.ndarray) -> np.ndarray:
+        """Equal weights on 1 and −1 do what equal weights on f and −f do."""
+        idle = np.pad([0, 0, 0, 1, 1, -1, -1], (0, len(curvature) - 7))
+        return curvature + np.outer(idle, idle) * (1 + curvature[3, 3])
 
 
 def beyond_average(first: Any, up: Any, down: Any, log_gamma: Any) -> tuple:

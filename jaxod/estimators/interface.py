@@ -86,9 +86,10 @@ class Estimator(Tree):
     def describe(self, slot: int, found: Optima, batch: Batch, data: Dataset) -> dict[str, Any]:
         """The fields of a `Fit` that only the estimator knows."""
         params = self.params(found.point[slot], batch)
-        flat = flat_coordinates(self.region, slot, found.curvature[slot])
+        flat = flat_coordinates(self.region, slot, self.family.stiffened(found.curvature[slot]))
         loose = self.family.loose(slot, params.summary(data.kinds), flat)
-        return {"params": params, "unidentified": loose}
+        left_out = tuple(name for name in self.family.left_out if name in vars(params))
+        return {"params": params, "unidentified": loose, "left_out": left_out}
 
     def only(self, slot: int) -> Self:
         """The same estimator, for one member alone."""

@@ -7,16 +7,20 @@ from collections.abc import Callable, Sequence
 from pkgutil import resolve_name
 from typing import NamedTuple
 
+from jaxod.data.dataset import Traits
 from jaxod.data.errors import InputError
 from jaxod.estimators.adjacency.estimator import Exact
 from jaxod.estimators.catalogue import Spec, require_among, specify
 from jaxod.estimators.family import FREE, NAMES, Family, Paper
 from jaxod.estimators.full.estimator import Full
+from jaxod.estimators.gradient.choices import Chosen, Likelihood
 from jaxod.estimators.gradient.estimator import Descent
 from jaxod.estimators.gradient.latent import Latent
 from jaxod.estimators.gradient.objectives import FreeRollout, OneStep
+from jaxod.estimators.gradient.shrinkage import Marginal, Shrunk
 from jaxod.estimators.interface import Estimator
 from jaxod.estimators.protocols import InSteps, InTurns
+from jaxod.models.choice import Choice
 from jaxod.models.model import Model
 
 WEIGHTS = ("adjacency", "full")
@@ -42,7 +46,17 @@ def _by_gradient(objective: OneStep) -> Callable[[Family, str, int], Estimator]:
             raise InputError(
                 f"--solver {solver} applies only to the one-step fit of the eight standard models."
             )
-        return Descent.of(family, objective, seed)
+        model = None if isinstance(family, Paper) else family.dynamics(family.origin[0])
+        if model is None or not (isinstance(model, Choice) or model.per_agent):
+            return Descent.of(family, objective, seed)
+        if type(objective) is not OneStep:
+            raise InputError(
+                f"{type(model).__name__} is fitted one move at a time, so use --method one-step "
+                "or posts."
+            )
+        if isinstance(model, Choice):
+            return Chosen.of(family, Likelihood(), seed)
+        return Shrunk.of(family, Marginal.of(model), seed)
 
     return estimator
 
@@ -79,7 +93,13 @@ class Recipe(NamedTuple):
 
 
 def recipe(
-    models: Sequence[str | Model], kinds: int, method: str, weights: str, solver: str, seed: int
+    models: Sequence[str | Model],
+    kinds: int,
+    method: str,
+    weights: str,
+    solver: str,
+    seed: int,
+    traits: Traits = Traits(),  # noqa: B008
 ) -> Recipe:
     """How to fit some models, or else all of the paper's that suit the weights."""
     require_among("weights", weights, WEIGHTS)
@@ -89,7 +109,9 @@ def recipe(
     usable = [name for name, free in zip(NAMES, FREE, strict=True) if free[1] or not full]
     if full and method != "one-step":
         raise InputError(f"Full weights go with --method one-step, not with {method!r}.")
-    specs = specify(models or usable, kinds or int(full))
+    if full or method == "instruments":  # these have one bias for both framings
+        traits = traits._replace(framed=False)
+    specs = specify(models or usable, kinds or int(full), traits)
     families: dict[int, list[Spec]] = {}
     for spec in specs:
         if full and spec.name not in usable:

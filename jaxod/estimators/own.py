@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import fields
 from math import prod
 from numbers import Real
@@ -13,8 +14,9 @@ import numpy as np
 
 from jaxod.data.errors import InputError, quote
 from jaxod.estimators.family import TINY, Family, Vector
-from jaxod.models.constraints import Constraint, Interval, Positive, Simplex
-from jaxod.models.model import Model
+from jaxod.models.choice import BIASES, Choice
+from jaxod.models.constraints import Constraint, Diamond, Interval, Simplex
+from jaxod.models.model import Model, parameter_names
 from jaxod.models.panel import is_traced, namespace
 from jaxod.solvers.quadratic import Region
 
@@ -22,17 +24,24 @@ PARAMETER_LIMIT = 200
 
 
 class Own(Family):
-    """Models of one class and shape share their compiled code."""
+    """Models of one class and shape share their compiled code.
+
+    The coordinates of a `Diamond` are its sum and its difference, which lie in a box. `turned`
+    lists those pairs.
+    """
 
     structure: Any = eqx.field(static=True)
     shapes: tuple[tuple[int, ...], ...] = eqx.field(static=True)
+    turned: tuple[tuple[int, int], ...] = eqx.field(static=True)
 
     @classmethod
-    def of(cls, model: Model) -> Own:
+    def of(cls, model: Model, left_out: Collection[str] = ()) -> Own:
         """The family whose origin is the model, moved into its region if need be."""
         values = _parameters(model)
-        region, xp = _region(model, values), namespace(*values.values())
+        left_out = tuple(name for name in values if name in left_out)
+        (region, turned), xp = _region(model, values, left_out), namespace(*values.values())
         point = xp.concatenate([value.ravel() for value in values.values()])
+        point = point @ _turn(turned, len(point), 1) if turned else point
         point, together = xp.clip(point, region.low, region.high), region.sums.T @ region.sums
         point += together.any(axis=0) & (point @ together == 0)
         point /= xp.where(together.any(axis=0), point @ together, 1)
@@ -40,26 +49,43 @@ class Own(Family):
             lambda m: [getattr(m, name) for name in values], model, [*values.values()]
         )
         shapes = tuple(value.shape for value in values.values())
-        return cls(region, point, np.ones(1, bool), jax.tree.structure(arrays), shapes)
+        structure = jax.tree.structure(arrays)
+        return cls(region, point, np.ones(1, bool), structure, shapes, turned, left_out=left_out)
 
     def dynamics(self, point: Vector) -> Model:
         leaves, first = [], 0
+        point = point @ _turn(self.turned, len(point), 0.5) if self.turned else point
         for shape in self.shapes:
             leaves.append(point[first : first + prod(shape)].reshape(shape)[()])
             first += prod(shape)
         return jax.tree.unflatten(self.structure, leaves)
 
 
-def _region(model: Model, values: dict[str, np.ndarray]) -> Region:
+def _turn(pairs: tuple[tuple[int, int], ...], size: int, factor: float) -> np.ndarray:
+    """The matrix that puts a multiple of each pair's sum and difference in its place."""
+    matrix = np.eye(size)
+    for pair in pairs:
+        matrix[np.ix_(pair, pair)] = [[factor, factor], [factor, -factor]]
+    return matrix
+
+
+def _region(
+    model: Model, values: dict[str, np.ndarray], left_out: Collection[str]
+) -> tuple[Region, tuple]:
     title, ends = type(model).__name__, np.cumsum([value.size for value in values.values()])
     parts = np.split(np.arange(ends[-1]), ends[:-1])
     place = {name: at.reshape(values[name].shape) for name, at in zip(values, parts, strict=True)}
     low, high, simplices = np.full(ends[-1], -np.inf), np.full(ends[-1], np.inf), []
+    turned: list[tuple] = []
     for constraint in _constraints(model, values):
         if isinstance(constraint, Simplex):
             members = _members(title, constraint, place)
             simplices += [tuple(row) for row in members.tolist()]
             low[members] = 0
+        elif isinstance(constraint, Diamond):
+            pairs = np.column_stack([place[name].ravel() for name in constraint.names])
+            turned += map(tuple, pairs.tolist())
+            low[pairs], high[pairs] = -1, 1
         elif isinstance(constraint, Interval):
             bounds = constraint.low, constraint.high
             if not (all(isinstance(end, Real) for end in bounds) and bounds[0] <= bounds[1]):
@@ -69,18 +95,23 @@ def _region(model: Model, values: dict[str, np.ndarray]) -> Region:
             low[place[constraint.name]], high[place[constraint.name]] = bounds
         else:
             low[place[constraint.name]] = TINY
-    return Region(low[None], high[None], tuple(simplices))
+    held = [place[name] for name in left_out]
+    if isinstance(model, Choice):  # only the differences between answers matter
+        held += [place[name][..., 0] for name in BIASES if name in place]
+    for at in held:
+        low[at] = high[at] = 0
+    return Region(low[None], high[None], tuple(simplices)), tuple(turned)
 
 
 def _parameters(model: Model) -> dict[str, np.ndarray]:
     title, values = type(model).__name__, {}
     for field in fields(model):
-        if field.name == "constraints":
+        if field.name in ("constraints", "per_agent"):
             raise InputError(
-                f"{title}.constraints has a type annotation, which makes it a parameter. "
-                "Write `constraints = (...)` without one."
+                f"{title}.{field.name} has a type annotation, which makes it a parameter. "
+                f"Write `{field.name} = (...)` without one."
             )
-        if field.metadata.get("static"):
+        if field.name not in parameter_names(model):
             continue
         given = getattr(model, field.name)
         try:
@@ -103,7 +134,7 @@ def _parameters(model: Model) -> dict[str, np.ndarray]:
     if size > PARAMETER_LIMIT:
         raise InputError(
             f"{title} has {size:,} parameters, and a gradient fit takes at most {PARAMETER_LIMIT}. "
-            "Let agents of one kind share theirs."
+            "Let agents of one kind share theirs, or list single numbers in `per_agent`."
         )
     return values
 
@@ -116,13 +147,15 @@ def _constraints(model: Model, values: dict[str, np.ndarray]) -> list[Constraint
             'in `constraints = (jaxod.Positive("rate"),)`.'
         )
     for constraint in model.constraints:
-        if not isinstance(constraint, Simplex | Interval | Positive):
+        if not isinstance(constraint, Constraint):
             raise InputError(
                 f"{title}.constraints holds {quote(constraint)}. Give a tuple of jaxod.Simplex, "
                 "jaxod.Interval and jaxod.Positive."
             )
         names = (
-            (constraint.names or ("",)) if isinstance(constraint, Simplex) else [constraint.name]
+            (constraint.names or ("",))
+            if isinstance(constraint, Simplex | Diamond)
+            else [constraint.name]
         )
         for name in names:
             if not isinstance(name, str) or name not in values:

@@ -12,9 +12,11 @@ import numpy as np
 from jax.tree_util import Partial
 from jaxtyping import Array, Float
 
+from jaxod.data import trials
 from jaxod.data.alignment import graph_numbers
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
+from jaxod.data.responses import as_run
 from jaxod.data.run import Run
 from jaxod.mapping import stage, sweep
 from jaxod.models import turns
@@ -58,7 +60,8 @@ class InSteps:
 
         def moved(run: Run, order: np.ndarray) -> Run:
             kinds = None if run.kinds is None else run.kinds[order]
-            return replace(run, opinions=run.opinions[:, order], kinds=kinds)
+            stubborn = None if run.stubborn is None else run.stubborn[order]
+            return replace(run, opinions=run.opinions[:, order], kinds=kinds, stubborn=stubborn)
 
         for order in orders(data, np.random.default_rng(seed), shared):
             yield data.with_runs(map(moved, data.runs, order))
@@ -93,10 +96,14 @@ class InTurns(InSteps):
         return replace(batch, panels=batch.posts)
 
     def replicate(self, fit: Fit, data: Dataset, seed: int) -> Dataset:
+        if data.is_table:
+            return _responded(fit, data, np.random.default_rng(seed))
         return self.moves(turns.simulate_posts(fit.params, data, fit.noise["shock"], seed))
 
     def shuffles(self, data: Dataset, seed: int, shared: bool) -> Iterator[Dataset]:
         """Here each feed is drawn again, from the run's other earlier posts."""
+        if data.is_table:
+            yield from trials.shuffled(data, np.random.default_rng(seed))
         rng, posts = np.random.default_rng(seed), schedules(data)
         while True:
             yield turns.as_moves(data, [redrawn(each, rng) for each in posts])
@@ -105,6 +112,15 @@ class InTurns(InSteps):
         self, fit: Fit, data: Dataset, steps: int | None, samples: int, seed: int
     ) -> list[Trajectory]:
         return turns.replay(fit.params, data, fit.noise["shock"] if samples else 0.0, samples, seed)
+
+
+def _responded(fit: Fit, data: Dataset, rng: np.random.Generator) -> Dataset:
+    """A table with the responses of the fit, in which a row has the mean of its trials."""
+    runs = []
+    for (_, table), path in zip(trials.tables(data), rollout(fit.params, data), strict=True):
+        after = rng.normal(path[1, : len(table.count)], fit.noise["shock"] / np.sqrt(table.count))
+        runs.append(as_run(replace(table, after=after)))
+    return data.with_runs(runs)
 
 
 def orders(data: Dataset, rng: np.random.Generator, shared: bool = False) -> Iterator[list]:

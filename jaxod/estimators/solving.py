@@ -15,7 +15,7 @@ from jaxod.solvers.implicit import differentiable
 
 
 class Solved(NamedTuple):
-    """What `solve` returns. `loss` is what a `Fit` calls `sse`."""
+    """What `solve` returns. `loss` is what a `Fit` calls `sse`, or `deviance` if it has one."""
 
     params: Model
     loss: Float[Array, ""]
@@ -41,7 +41,7 @@ def solve(
     """
     if not isinstance(batch, Batch):
         raise InputError(f"Expected a Batch, such as `data.batch()`, not {type(batch).__name__}.")
-    how = recipe([model], batch.kinds, method, weights, solver, seed)
+    how = recipe([model], batch.kinds, method, weights, solver, seed, batch.traits)
     ((last, (spec,)),), batch = how.parts, how.protocol.within(batch)
     last.require(batch)
     stages = [(each, each.prepare(batch)) for each in (last.first, last) if each is not None]

@@ -67,7 +67,7 @@ def load(
         answers: the list that the opinions come from, such as "A,B,C"; or "auto".
         complete: everybody in a run hears everybody else.
         framing: the label that is 1 where the prompt stated the claim, and −1 for the opposite.
-        after, change, before, first, heard, count: the columns of a table with a row for each trial.
+        after, change, before, first, heard, count: the columns of a table of single responses.
         need_transitions: True refuses a table of first opinions; False accepts any without moves.
 
     Example:
@@ -136,7 +136,9 @@ def _read(files: dict[str, Path], graphs: list[Path], reading: Options) -> Datas
 
 
 def _read_opinions(path: Path, reading: Options) -> InputTable:
-    expected = [name for role in ("run", "agent", "step", "opinion") for name in reading.columns(role)]
+    expected = [
+        name for role in ("run", "agent", "step", "opinion") for name in reading.columns(role)
+    ]
     expected += ["time"] * reading.events
     numbers = reading.columns("opinion") if reading.answers is None else []
     table = InputTable.read(path, reading, Request(expected, numbers, reading.columns("run")))

@@ -33,5 +33,7 @@ def with_framing(data: Dataset, label: str) -> Dataset:
     for run, sign in zip(data.runs, framings, strict=True):
         if np.isnan(sign):
             raise InputError(f"Run {quote(run.name)}: {name} {quote(run.labels[name])} {NEITHER}")
-    runs = (replace(run, framing=sign) for run, sign in zip(data.runs, framings.tolist(), strict=True))
+    runs = (
+        replace(run, framing=sign) for run, sign in zip(data.runs, framings.tolist(), strict=True)
+    )
     return replace(data.with_runs(runs), meta={**data.meta, "framing": name})

@@ -160,14 +160,18 @@ def _opinions(
     names = {role: column.get(role) or column["change"] for role in values}
     for role, each in values.items():
         if options.log and (each <= 0).any():
-            table.refuse(each <= 0, names[role], "has no logarithm. Correct it, or leave out --log.")
+            table.refuse(
+                each <= 0, names[role], "has no logarithm. Correct it, or leave out --log."
+            )
     if options.log and options.scale is None:
         scale = float(np.nanmin([*values.values()])), float(np.nanmax([*values.values()]))
 
     def mapped(role: str) -> np.ndarray:
         def refuse(bad: np.ndarray, problem: str) -> Any:
             problem = problem.replace(", or use --scale-by-run if they have none", "")
-            table.refuse(bad, names[role], "gives a response that " * (role not in column) + problem)
+            table.refuse(
+                bad, names[role], "gives a response that " * (role not in column) + problem
+            )
 
         return within_range(rescale(values[role], *scale, options.log), values[role], scale, refuse)
 
@@ -264,7 +268,9 @@ def responses_frame(data: Dataset) -> pd.DataFrame:
     for run in data.runs:
         rows = run.responses
         assert rows is not None
-        own = {role: z for role in ("before", "first", "after") if (z := vars(rows)[role]) is not None}
+        own = {
+            role: z for role in ("before", "first", "after") if (z := vars(rows)[role]) is not None
+        }
         columns = {**run.labels, **rows.labels, "split": run.split, "framing": rows.framing}
         columns |= {role: spelled(z, data) for role, z in own.items()} | {"count": rows.count}
         columns |= {} if rows.kind is None else {"kind": np.array(data.kinds)[rows.kind]}

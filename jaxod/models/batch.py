@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
+from jaxod.data.dataset import Traits
 from jaxod.data.errors import InputError
 from jaxod.mapping import Tree, padded, summed
 from jaxod.models.panel import Panel, is_traced, lay_out, namespace
@@ -29,6 +30,7 @@ class Batch(Tree):
         shape: the number of runs, and the most steps and agents of any.
         kinds: the number of kinds of agent; zero in an unmixed population.
         dense: whether every pair of agents is listed as an edge, since the matrix was traced.
+        traits: those of the dataset that it was made from.
     """
 
     panels: tuple[Panel, ...]
@@ -37,6 +39,7 @@ class Batch(Tree):
     shape: tuple[int, ...] = eqx.field(static=True, default=())
     kinds: int = eqx.field(static=True, default=0)
     dense: bool = eqx.field(static=True, default=False)
+    traits: Traits = eqx.field(static=True, default=Traits())
 
     @classmethod
     def from_arrays(

@@ -55,7 +55,7 @@ class Choice(Model):
     def log_chances(
         self, own: Any, heard: Any, first: Any, kind: Any = 0, framing: Any = 1.0
     ) -> Float[Any, "... answer"]:
-        """The log-probabilities, from the `[..., answer]` shares in each term. NumPy gives NumPy."""
+        """The log-probabilities, from each term's `[..., answer]` shares. NumPy gives NumPy."""
         xp = namespace(own, heard, first, kind, self.bias)
 
         def of_kind(values: Any, axes: int) -> Any:

@@ -1,6 +1,8 @@
 """What a model may declare about its parameters."""
 
 from dataclasses import dataclass
+from math import inf
+from typing import Any
 
 
 @dataclass(frozen=True, init=False)
@@ -32,4 +34,25 @@ class Positive:
     name: str
 
 
-Constraint = Simplex | Interval | Positive
+@dataclass(frozen=True)
+class Diamond:
+    """The sizes of the two named parameters add up to at most one, element by element."""
+
+    names: tuple[str, str]
+
+
+Constraint = Simplex | Interval | Positive | Diamond
+
+
+def ranges_of(model: Any) -> dict[str, tuple[float, float]]:
+    """The least and the most that each of a model's constrained parameters can be."""
+    ranges: dict[str, tuple[float, float]] = {}
+    for constraint in model.constraints:
+        if isinstance(constraint, Simplex | Diamond):
+            low = 0.0 if isinstance(constraint, Simplex) else -1.0
+            ranges |= dict.fromkeys(constraint.names, (low, 1.0))
+        elif isinstance(constraint, Interval):
+            ranges[constraint.name] = constraint.low, constraint.high
+        else:
+            ranges[constraint.name] = 0.0, inf
+    return ranges

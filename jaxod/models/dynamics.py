@@ -13,7 +13,7 @@ def residuals(model: Model, run: Panel) -> Float[Array, "move agent"]:
 
     def move(_: None, t: Array) -> tuple[None, Array]:
         predicted = model.step(run.opinions[t], run.initial, run.graph(t, run.known[t]))
-        return None, jnp.where(run.counted(t), run.opinions[t + 1] - predicted, 0)
+        return None, run.weighed(jnp.where(run.counted(t), run.opinions[t + 1] - predicted, 0))
 
     return run.scan(move, None)[1]
 
@@ -24,9 +24,10 @@ def unroll(
     """The opinions after each of `steps` free moves. With shocks, they are clipped to [−1, 1]."""
 
     def move(z: Array, t: Array) -> tuple[Array, Array]:
-        z = model.step(z, run.initial, run.graph(t))
+        moved = model.step(z, run.initial, run.graph(t))
         if shocks is not None:
-            z = jnp.clip(z + shocks[t], -1, 1)
+            moved = jnp.clip(moved + shocks[t], -1, 1)
+        z = run.held(t, z, moved)
         return z, z
 
     return run.scan(move, run.start, steps)[1]

@@ -15,7 +15,7 @@ from jaxod.models.mixed import MixedProfile
 from jaxod.models.model import as_array
 from jaxod.models.profile import GAMMA_LIMIT, LAMBDAS, Profile
 
-FRAMED = (Simplex(*LAMBDAS), Diamond("b", "b_framing"), Interval("gamma", 0, GAMMA_LIMIT))
+FRAMED = (Simplex(*LAMBDAS), Diamond(("b", "b_framing")), Interval("gamma", 0, GAMMA_LIMIT))
 
 
 class FramedProfile(Profile):

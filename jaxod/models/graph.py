@@ -28,6 +28,7 @@ class Graph(eqx.Module):
     Attributes:
         kind: each agent's position in `Dataset.kinds`; zero in an unmixed population.
         present: whether each agent has an opinion now. The others are not heard.
+        framing: +1 where the prompt states the claim, and −1 where it states the opposite.
     """
 
     source: Int[Array, "width row"]
@@ -35,6 +36,7 @@ class Graph(eqx.Module):
     target: Int[Array, " row"]
     kind: Int[Array, " agent"]
     present: Bool[Array, " agent"]
+    framing: Float[ArrayLike, "*agent"] = 1.0
 
     def among(self, present: Bool[Array, " agent"]) -> Graph:
         """The same graph, in which only the present agents are heard."""

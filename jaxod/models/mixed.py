@@ -11,12 +11,8 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.models.constraints import Interval, Simplex
 from jaxod.models.graph import Graph
-from jaxod.models.model import Model
+from jaxod.models.model import Model, as_array
 from jaxod.models.profile import GAMMA_LIMIT, LAMBDAS, Profile
-
-
-def _vector(values: ArrayLike | list[float]) -> ArrayLike:
-    return np.array(values, float) if isinstance(values, list | tuple) else values
 
 
 class MixedProfile(Model):
@@ -29,11 +25,11 @@ class MixedProfile(Model):
         )
     """
 
-    lambda_self: Float[ArrayLike, " kind"] = eqx.field(converter=_vector)
-    lambda_neigh: Float[ArrayLike, " kind"] = eqx.field(converter=_vector)
-    lambda_0: Float[ArrayLike, " kind"] = eqx.field(converter=_vector)
-    lambda_b: Float[ArrayLike, " kind"] = eqx.field(converter=_vector)
-    b: Float[ArrayLike, " kind"] = eqx.field(converter=_vector)
+    lambda_self: Float[ArrayLike, " kind"] = eqx.field(converter=as_array)
+    lambda_neigh: Float[ArrayLike, " kind"] = eqx.field(converter=as_array)
+    lambda_0: Float[ArrayLike, " kind"] = eqx.field(converter=as_array)
+    lambda_b: Float[ArrayLike, " kind"] = eqx.field(converter=as_array)
+    b: Float[ArrayLike, " kind"] = eqx.field(converter=as_array)
     gamma: Float[ArrayLike, ""] = 0.0
 
     constraints = (Simplex(*LAMBDAS), Interval("b", -1, 1), Interval("gamma", 0, GAMMA_LIMIT))

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import equinox as eqx
 import jax
@@ -14,8 +14,31 @@ from jaxod.models.constraints import Constraint
 from jaxod.models.graph import Graph
 
 
+def as_array(values: Any) -> Any:
+    """A list of numbers as an array, and anything else as it is."""
+    return np.array(values, float) if isinstance(values, list | tuple) else values
+
+
+def optional() -> Any:
+    """A field that is no parameter while it is None."""
+    return eqx.field(default=None, converter=as_array, metadata={"optional": True})
+
+
+def parameter_names(model: "Model") -> list[str]:
+    """The fields that are neither settings nor left out."""
+    return [
+        field.name
+        for field in fields(model)
+        if not field.metadata.get("static")
+        and not (field.metadata.get("optional") and getattr(model, field.name) is None)
+    ]
+
+
 class Model(eqx.Module):
     """An update rule, whose fields are its parameters.
+
+    Those that `per_agent` names may differ between agents. The field is then the population's
+    value, and a fit lists each agent's own in `by_agent`.
 
     Example:
         class Conformist(jaxod.Model):
@@ -27,6 +50,7 @@ class Model(eqx.Module):
     """
 
     constraints: ClassVar[Sequence[Constraint]] = ()
+    per_agent: ClassVar[Sequence[str]] = ()
 
     @abstractmethod
     def step(
@@ -50,11 +74,9 @@ class Model(eqx.Module):
     def summary(self, kinds: Sequence[str] = ()) -> dict[str, float]:
         """The parameters as named numbers. A vector gives `name[kind]`, or else `name[0]`."""
         numbers = {}
-        for field in fields(self):
-            if field.metadata.get("static"):
-                continue
-            value = np.asarray(getattr(self, field.name), dtype=float)
+        for name in parameter_names(self):
+            value = np.asarray(getattr(self, name), dtype=float)
             labels = kinds if value.shape == (len(kinds),) else range(value.size)
             for label, number in zip(labels, value.flat, strict=True):
-                numbers[f"{field.name}[{label}]" if value.ndim else field.name] = float(number)
+                numbers[f"{name}[{label}]" if value.ndim else name] = float(number)
         return numbers

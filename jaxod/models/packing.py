@@ -37,9 +37,10 @@ def pack(data: Dataset) -> Batch:
         small = shape[0] * shape[1] * breadth[members].max() < LARGE
         shape = (padded(shape[0]), padded(shape[1]), padded(max(shape[2], 16))) if small else shape
         position = np.append(members, np.full(shape[0] - len(members), padded(len(runs))))
-        panels.append(_stack([runs[at] for at in members], position, *shape[1:], small))
+        own = [runs[at] for at in members]
+        panels.append(_marked(_stack(own, position, *shape[1:], small), own))
     whole = len(runs), int(steps.max()), int(agents.max())
-    return Batch(tuple(panels), np.ones(len(runs)), shape=whole, kinds=len(data.kinds))
+    return Batch(tuple(panels), np.ones(len(runs)), (), whole, len(data.kinds), traits=data.traits)
 
 
 def kept(data: Dataset) -> Batch:
@@ -86,6 +87,22 @@ def _stack(
     return replace(
         panel, initial=np.nan_to_num(initial), start=np.nan_to_num(start), present=present
     )
+
+
+def _marked(panel: Panel, runs: Sequence[Run]) -> Panel:
+    """With counts, framings and authors, where any run has them."""
+
+    def filled(name: str, fill: float) -> np.ndarray:
+        values = np.full(panel.kind.shape, fill)
+        for slot, run in enumerate(runs):
+            values[slot, : len(run.agents)] = getattr(run, name)
+        return values
+
+    if any(run.stubborn is not None or run.responses for run in runs):
+        panel = replace(panel, count=filled("counts", 1.0))
+    if any(not isinstance(run.framing, float) or run.framing != 1 for run in runs):
+        panel = replace(panel, framing=filled("framing", 1.0))
+    return panel if runs[0].authors is None else replace(panel, author=filled("authors", 0))
 
 
 def _graphs(runs: Sequence[Run], slots: int, moves: int, agents: int, small: bool) -> tuple:

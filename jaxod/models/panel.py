@@ -38,7 +38,11 @@ class Panel(Divisible):
 
     Missing opinions are stored as zero, and marked in `known`. The `period` axis has one entry
     for a graph that never changes, and otherwise one for each step. `position` is the run's place
-    in its batch.
+    in its batch. The last three fields are None in data that have no use for them.
+
+    Attributes:
+        count: how many times an agent's moves count. It is zero for a stubborn agent.
+        author: where each post is an agent, the first post by the same author.
     """
 
     opinions: Float[Array, "*run step agent"]
@@ -51,6 +55,9 @@ class Panel(Divisible):
     weight: Float[Array, "*run period width row"]
     target: Int[Array, "*run period row"]
     position: Int[Array, "*run"]
+    count: Float[Array, "*run agent"] | None = None
+    framing: Float[Array, "*run agent"] | None = None
+    author: Int[Array, "*run agent"] | None = None
 
     @classmethod
     def of(cls, opinions: Any, kind: Any, graphs: tuple, position: Any) -> Panel:
@@ -73,9 +80,8 @@ class Panel(Divisible):
     def cut(self, runs: int, steps: int, agents: int) -> Panel:
         """A stack, with no more than so many runs, steps and agents."""
         panel = jax.tree.map(lambda array: array[:runs], self)
-        parts = {
-            name: vars(panel)[name][:, :agents] for name in ("initial", "start", "present", "kind")
-        }
+        names = "initial", "start", "present", "kind", "count", "framing", "author"
+        parts = {n: part[:, :agents] for n in names if (part := vars(panel)[n]) is not None}
         parts |= {
             name: vars(panel)[name][:, : max(steps, 2), :agents] for name in ("opinions", "known")
         }
@@ -102,11 +108,36 @@ class Panel(Divisible):
         periods = len(self.target)
         at = jnp.minimum(t, periods - 1) if periods > 1 else 0
         graph = Graph(self.source[at], self.weight[at], self.target[at], self.kind, self.present)
+        graph = graph if self.framing is None else replace(graph, framing=self.framing)
         return graph.among(self.present if among is None else among)
 
     def counted(self, t: Int[ArrayLike, ""]) -> Bool[Array, " agent"]:
-        """The agents with an opinion at both ends of the move out of step `t`."""
-        return self.known[t] & self.known[t + 1]
+        """The agents with an opinion at both ends of the move out of step `t`, unless stubborn."""
+        return self.known[t] & self.learnt(self.known[t + 1])
+
+    def learnt(self, marked: Bool[Array, "*step agent"]) -> Bool[Array, "*step agent"]:
+        """The marked agents, less those whose moves a fit does not learn from."""
+        return marked if self.count is None else marked & (self.count > 0)
+
+    def trials(self, t: Int[ArrayLike, ""]) -> Float[Array, " agent"]:
+        """How many times each agent's move out of step `t` counts."""
+        return self.counted(t) * (1.0 if self.count is None else self.count)
+
+    def transitions(self) -> Float[Array, ""]:
+        """How many moves count, in all."""
+        both = self.known[1:] & self.known[:-1]
+        return jnp.sum(both if self.count is None else both * self.count, dtype=float)
+
+    def weighed(self, errors: Float[Array, "... agent"]) -> Float[Array, "... agent"]:
+        """Errors whose squares count as many times as each agent's moves do."""
+        return errors if self.count is None else errors * jnp.sqrt(self.count)
+
+    def held(self, t: Int[ArrayLike, ""], z: Array, moved: Array) -> Float[Array, " agent"]:
+        """The opinions after a move from z, with stubborn agents where the record has them."""
+        if self.count is None:
+            return moved
+        recorded = jnp.where(self.known[t + 1] & (t < self.moves), self.opinions[t + 1], z)
+        return jnp.where(self.count > 0, moved, recorded)
 
     def map(self, function: Callable[..., Any], copies: int = 1, *more: Array) -> Any:
         """Apply `function` to each run of a stack.

@@ -33,7 +33,7 @@ class FramedPersonal(Personal):
 
     b_framing: Float[ArrayLike, ""] = 0.0
 
-    constraints = (Simplex(*LAMBDAS), Diamond("b", "b_framing"))  # type: ignore[assignment]
+    constraints = (Simplex(*LAMBDAS), Diamond(("b", "b_framing")))  # type: ignore[assignment]
 
     def step(
         self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph

@@ -110,7 +110,8 @@ def _schedule(run: Run, window: int) -> Schedule:
     # An agent's z(0) may be made of its first posts, which would then predict themselves.
     past = run.opinions[:0] if run.past is None else run.past
     first = np.isnan(np.vstack([past, run.opinions])).argmin(axis=0) - len(past)
-    since = np.append(np.where(np.isnan(run.initial), np.inf, np.maximum(first, 0)), np.inf)
+    idle = np.isnan(run.initial) | (run.counts == 0)
+    since = np.append(np.where(idle, np.inf, np.maximum(first, 0)), np.inf)
     counted = logged & (times[row] >= since[author])
     return Schedule(row, times[row], author, scores[row], own, feed, counted)
 

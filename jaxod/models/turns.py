@@ -32,9 +32,10 @@ def as_moves(data: Dataset, posts: list[Schedule] | None = None) -> Dataset:
         before = np.append(mean_of(posts.score, posts.own, writer), posts.score)
         after = np.append(np.where(posts.counted, posts.score, np.nan), np.full(count, np.nan))
         reader, place = np.nonzero((posts.feed != NONE) & posts.counted[:, None])
+        _, firsts, who = np.unique(posts.author, return_index=True, return_inverse=True)
         return Run(
             name=run.name,
-            agents=np.arange(2 * count).astype(str),
+            agents=np.tile(np.append(run.agents, "")[posts.author], 2),
             steps=range(2),
             opinions=np.array([before, after]),
             edges=Edges(count + posts.feed[reader, place], reader, np.ones(len(reader))),
@@ -42,8 +43,12 @@ def as_moves(data: Dataset, posts: list[Schedule] | None = None) -> Dataset:
             labels=run.labels,
             kinds=np.tile(kinds, 2),
             past=np.tile(writer, (1, 2)),
+            framing=run.framing,
+            authors=np.tile(firsts[who], 2),
         )
 
+    if data.is_table:
+        return data
     return data.with_runs(map(moves, data.runs, posts or schedules(data)))
 
 
@@ -111,7 +116,7 @@ def _rescored(
         columns = map(fill, (each.score, each.counted, *_authors(run, each)))
         lists = fill(each.own, window), fill(each.feed, feed), fill(shocks, samples)
         with jax.enable_x64():
-            scores = _write(params, *columns, *lists, limit=1.0 if clip else np.inf)
+            scores = _write(params, *columns, *lists, run.framing, 1.0 if clip else np.inf)
         results.append(np.asarray(scores)[:, : len(each.score)])
     return results
 
@@ -126,6 +131,7 @@ def _write(
     own: Array,
     feed: Array,
     shocks: Float[Array, "post sample"],
+    framing: float,
     limit: float,
 ) -> Float[Array, "sample post"]:
     """Write the posts in turn, each on a graph in which agent 0 hears the posts of its feed."""
@@ -142,6 +148,7 @@ def _write(
             jnp.zeros(source.shape[1], int),
             kind[everyone],
             everyone != NONE,
+            framing,
         )
         z = jnp.append(window, scores[feed[post]])
         score = jnp.clip(model.step(z, initial[everyone], graph)[0] + shock, -limit, limit)

@@ -11,7 +11,7 @@ from jaxod.results.fit import Fit, best, derive
 from jaxod.results.group import Group
 from jaxod.results.intervals import interval, tail
 
-COMPARED = ("mean_integral", "variance_integral", "w1_integral")
+COMPARED = ("mean_integral", "variance_integral", "w1_integral", "mse", "log_loss", "accuracy")
 
 MOST_GROUPS = 12
 """With more groups than this, each is compared with the first instead of with every other."""
@@ -51,7 +51,7 @@ def _gaps(
     errors, member = group.errors, clusters(group.data.test, cluster)
     units = member.max() + 1
     for first, second in pairs:
-        for error in COMPARED:
+        for error in (name for name in errors[first].by_run if name in COMPARED):
             gaps = errors[first].by_run[error] - errors[second].by_run[error]
             mean, half = gaps.mean(), np.nan
             if units > 1:
@@ -67,6 +67,8 @@ def _between_fits(fits: Sequence[Fit], tails: Sequence[float]) -> list[dict[str,
     for i, j in pairs if len(fits) <= MOST_GROUPS else pairs[: len(fits) - 1]:
         ours, theirs = _profile(fits[i]), _profile(fits[j])
         for name, (value, draws) in ours.items():
+            if name not in theirs:  # the framing may vary in one group only
+                continue
             other, other_draws = theirs[name]
             low, high = interval(draws - other_draws, min(tails[i], tails[j]))
             about = {"model": fits[i].model, "group": fits[i].group, "versus": fits[j].group}

@@ -1,6 +1,6 @@
 """A comparison as it shows itself, in a terminal and in a notebook."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from jaxod.data.dataset import counted
 from jaxod.models.profile import TERMS
@@ -10,6 +10,7 @@ from jaxod.results.group import Group
 from jaxod.results.held_out import Errors
 from jaxod.results.notation import fixed, number, span
 from jaxod.results.passages import Line, Listing, Passage
+from jaxod.results.single_display import MEASURES, choice_passages, held_out_passages
 
 HEADINGS = {
     "lambda_self": "self",
@@ -19,6 +20,7 @@ HEADINGS = {
     "b": "b",
     "gamma": "γ",
 }
+FRAMING = {"b_framing": "framing"}
 INTEGRALS = {"mean_integral": "mean", "variance_integral": "var", "w1_integral": "W1"}
 
 
@@ -41,20 +43,43 @@ def _group(group: Group) -> Iterator[Passage]:
     by_post = fits[0].method == "posts"
     size = counted([fits[0].n], "post") if by_post else counted([train.transitions], "transition")
     runs = counted([len(train.runs)], "run")
-    yield Line(
-        f"{fits[0].method} fit, {fits[0].weights} weights: {runs}, {size}"
-        + f"; tested on {tested}" * bool(test.runs)
-    )
+    heading = f"{fits[0].method} fit, {fits[0].weights} weights: {runs}, {size}"
+    if train.is_table:
+        heading, tested = counted([fits[0].n], "single response"), f"{test.transitions:,} more"
+    yield Line(heading + f"; tested on {tested}" * bool(test.runs))
     yield Line("")
-    errors = [*INTEGRALS.values()] if group.baselines else []
+    if numeric := [fit for fit in fits if fit.deviance is None]:
+        yield from _weights(numeric, {} if group.single else group.baselines)
+    for fit in fits:
+        if fit.deviance is not None:
+            yield from [Line("")] * bool(numeric)
+            yield from choice_passages(fit)
+    if group.single and group.baselines:
+        yield from held_out_passages(group.errors)
+    yield from _extras(group)
+    yield Line("")
+    yield from (Line(finding, "bold") for finding in group.findings)
+    yield from (Line(line, "yellow") for line in group.advice)
+
+
+def _weights(fits: Sequence[Fit], baselines: Mapping[str, Errors]) -> Iterator[Passage]:
+    errors, headings = [*INTEGRALS.values()] if baselines else [], _headings(fits)
     rows = [
-        [fit.model, *_estimates(fit), f"{fit.mse:#.3g}", *_integrals(fit.test)] for fit in fits
-    ] + [[name, *[""] * 7, *_integrals(each)] for name, each in group.baselines.items()]
+        [
+            fit.model,
+            *_estimates(fit, headings),
+            f"{fit.mse:#.3g}",
+            *_integrals(fit.test)[: len(errors)],
+        ]
+        for fit in fits
+    ] + [[name, *[""] * (len(headings) + 1), *_integrals(each)] for name, each in baselines.items()]
     yield Listing(
-        ["model", *(f"{heading} " for heading in HEADINGS.values()), "mse", *errors], rows
+        ["model", *(f"{heading} " for heading in headings.values()), "mse", *errors], rows
     )
     yield Line(
-        "self to bias: weights λ.  mse: train error."
+        "self to bias: weights λ.  " * bool(headings)
+        + "framing: b_framing, the pull towards the claim.  " * ("b_framing" in headings)
+        + "mse: train error."
         + "  mean, var, W1: held-out errors of a free rollout, summed over steps." * bool(errors)
         + "  ?: the data cannot fix it." * any(fit.unidentified for fit in fits),
         "dim",
@@ -62,22 +87,21 @@ def _group(group: Group) -> Iterator[Passage]:
     for fit in fits:
         if fit.model not in TERMS:
             yield Line(f"{fit.model}: " + ", ".join(_described(fit, name) for name in fit.free))
-    yield from _intervals(fits)
-    yield from _extras(group)
-    yield Line("")
-    yield from (Line(finding, "bold") for finding in group.findings)
-    yield from (Line(line, "yellow") for line in group.advice)
-
-
-def _intervals(fits: Sequence[Fit]) -> Iterator[Passage]:
     rows = [
-        [fit.model, *(span(*fit.intervals[n]) if n in fit.free else "" for n in HEADINGS)]
+        [fit.model, *(span(*fit.intervals[n]) if n in fit.free else "" for n in headings)]
         for fit in fits
         if fit.intervals is not None and fit.model in TERMS
     ]
     if rows:
         yield Line("")
-        yield Listing(["95% interval", *HEADINGS.values()], rows)
+        yield Listing(["95% interval", *headings.values()], rows)
+
+
+def _headings(fits: Sequence[Fit]) -> dict[str, str]:
+    """A table of responses, and a framing, get a column only where a model has that term."""
+    free = {name for fit in fits if fit.model in TERMS for name in fit.free}
+    usual = [] if fits[0].from_table else [*HEADINGS]
+    return {n: title for n, title in (HEADINGS | FRAMING).items() if n in usual or n in free}
 
 
 def _extras(group: Group) -> Iterator[Passage]:
@@ -115,14 +139,16 @@ def _differences(groups: Sequence[Group], cluster: str | None) -> Iterator[Passa
     for group in groups:
         if not group.baselines:
             continue
+        measure = next(iter(group.baselines.values())).measure
         rows = [
             [gap["model"], fixed(gap["difference"]), span(gap["low"], gap["high"])]
             for gap in against_best(group, cluster)
-            if gap["error"] == "mean_integral"
+            if gap["error"] == measure
         ]
         where = f" ({group.title})" * bool(group.title)
         yield Line("")
-        yield Line(f"Integral mean error, less that of {best(group.fits).model}{where}")
+        title = MEASURES.get(measure, "integral mean error").capitalize()
+        yield Line(f"{title}, less that of {best(group.fits).model}{where}")
         yield Listing(["model", " difference", " 95% interval"], rows)
     model = richest(groups[0].fits).model
     rows = [
@@ -141,13 +167,13 @@ def _differences(groups: Sequence[Group], cluster: str | None) -> Iterator[Passa
         yield Listing(["groups", "", " difference", " 95% interval"], rows)
 
 
-def _estimates(fit: Fit) -> list[str]:
+def _estimates(fit: Fit, headings: Mapping[str, str]) -> list[str]:
     values = fit.values if fit.model in TERMS else {}
     return [
         fixed(values[name]) + ("?" if name in fit.unidentified else " ")
         if name in fit.free and values
         else ""
-        for name in HEADINGS
+        for name in headings
     ]
 
 

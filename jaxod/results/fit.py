@@ -54,6 +54,12 @@ class Fit:
         test, forecast: held-out errors of the plain rollout, and of the noisy one.
         notes: cautions to read beside the numbers.
         from_step, cluster, seed: the options of those names that it was fitted with.
+        answers: the options, where the opinions were answers from a list.
+        deviance: −2·log-likelihood of a model of choices, whose `sse` is that of the expected place.
+        left_out: the names in `values` that were held at zero.
+        from_table: whether the data were a table of single responses.
+        by_agent: `run, agent` and each agent's own parameters, for a model that has such.
+        alike: the p-value of their scatter, were all agents alike.
     """
 
     model: str
@@ -81,11 +87,22 @@ class Fit:
     from_step: int = 0
     cluster: str | None = None
     seed: int = 0
+    answers: tuple[str, ...] = ()
+    deviance: float | None = None
+    left_out: tuple[str, ...] = ()
+    from_table: bool = False
+    by_agent: pd.DataFrame | None = None
+    alike: float | None = None
 
     @property
     def mse(self) -> float:
         """The train error of an average term."""
         return self.sse / self.n
+
+    @property
+    def log_loss(self) -> float:
+        """The train log loss of an average answer; NaN for a model of numbers."""
+        return np.nan if self.deviance is None else self.deviance / (2 * self.n)
 
     @property
     def values(self) -> dict[str, float]:
@@ -95,7 +112,10 @@ class Fit:
     @property
     def free(self) -> tuple[str, ...]:
         """The names in `values` that were fitted."""
-        return TERMS.get(self.model) or tuple(self.values)
+        names = TERMS.get(self.model) or tuple(self.values)
+        if self.model in TERMS and "b" in names and hasattr(self.params, "b_framing"):
+            names = (*names, "b_framing")
+        return tuple(name for name in names if name not in self.left_out)
 
     @property
     def derived(self) -> dict[str, float]:
@@ -118,10 +138,15 @@ class Fit:
         group = "".join(f", {label} = {value}" for label, value in self.group.items())
         lines = [
             f"{self.model} ({self.weights} weights, {self.method}{group})",
-            f"train: sse {self.sse:.6g}, mse {self.mse:.4g}, n {self.n:,}",
+            f"train: sse {self.sse:.6g}, mse {self.mse:.4g}, n {self.n:,}"
+            if self.deviance is None
+            else f"train: deviance {self.deviance:.6g}, log loss {self.log_loss:.4g}, n {self.n:,}",
         ]
         for title, errors in (("test", self.test), ("noisy forecast", self.forecast)):
-            if errors is not None:
+            if errors is not None and errors.measure != "mean_integral":
+                figures = (f"{k.replace('_', ' ')} {v:.4g}" for k, v in errors.means().items())
+                lines.append(f"{title}: {', '.join(figures)}")
+            elif errors is not None:
                 lines.append(
                     f"{title}: integral error of the mean {errors.mean_integral:.4g}, "
                     f"of the variance {errors.variance_integral:.4g}, W1 {errors.w1_integral:.4g}"
@@ -146,8 +171,8 @@ class Fit:
 
 
 def ranking_error(fit: Fit) -> float:
-    """What models are ranked by: the held-out integral mean error, or else the train error."""
-    return fit.test.mean_integral if fit.test else fit.mse
+    """What models are ranked by: the held-out error that `Errors.measure` names, or else the train error."""
+    return getattr(fit.test, fit.test.measure) if fit.test else fit.mse
 
 
 def best(fits: Iterable[Fit]) -> Fit:
@@ -185,13 +210,18 @@ def record(fit: Fit) -> dict[str, Any]:
         "derived": fit.derived,
         "converged": fit.converged,
         "unidentified": fit.unidentified,
-        "train": {"sse": fit.sse, "mse": fit.mse, "n": fit.n},
+        "train": {"sse": fit.sse, "mse": fit.mse, "n": fit.n}
+        | ({} if fit.deviance is None else {"deviance": fit.deviance}),
         "test": fit.test and fit.test.means(),
         "test_sd": fit.test and fit.test.deviations(),
         "noise": fit.noise,
         "notes": fit.notes,
     }
     optional = {
+        "answers": fit.answers or None,
+        "left_out": fit.left_out or None,
+        "by_agent": None if fit.by_agent is None else fit.by_agent.to_dict("records"),
+        "alike": None if fit.alike is None else {"p": fit.alike},
         "W": getattr(fit.params, "W", None) if fit.weights == "full" else None,
         "agents": fit.agents or None,
         "restarts": fit.restarts and fit.restarts._asdict(),
@@ -209,6 +239,7 @@ def saved_record(fit: Fit) -> dict[str, Any]:
         **flattened(fit.params),
         **{name: getattr(fit, name) for name in ("kinds", "scale", "log", "gamma_curve", "draws")},
         **{name: getattr(fit, name) for name in SETTINGS},
+        "from_table": fit.from_table,
         "test": fit.test and vars(fit.test),
         "forecast": fit.forecast and vars(fit.forecast),
     }

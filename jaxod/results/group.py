@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from jaxod.data.dataset import Dataset
 from jaxod.results.findings import findings
-from jaxod.results.fit import Fit
+from jaxod.results.fit import Fit, richest
 from jaxod.results.held_out import Errors
+from jaxod.results.single_display import agents_finding, framing_finding, single_findings
 
 DROPPED = "steps_dropped"
 """The entry of `meta` that marks runs as cut by `from_step`, so that none is cut twice."""
@@ -38,14 +39,21 @@ class Group:
         return ", ".join(f"{label} = {value}" for label, value in self.labels.items())
 
     @property
+    def single(self) -> bool:
+        """Whether it is tested response by response: a table, or answers from a list."""
+        return self.data.is_table or bool(self.data.answers)
+
+    @property
     def findings(self) -> list[str]:
         """Which term matters, and whether any model beats the baselines."""
-        return findings(self.fits, self.baselines)
+        parts = framing_finding(richest(self.fits))
+        parts += [line for fit in self.fits for line in agents_finding(fit)]
+        return [*parts, *(single_findings if self.single else findings)(self.fits, self.baselines)]
 
     @property
     def comparable_baselines(self) -> dict[str, Errors]:
         """The baselines, without their error per step where the models' error is per post."""
-        if self.fits[0].method != "posts":
+        if self.fits[0].method != "posts" or self.single:
             return dict(self.baselines)
         return {name: replace(each, mse=float("nan")) for name, each in self.baselines.items()}
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jaxod.data.errors import InputError
 from jaxod.results.documents import FORMAT
@@ -61,6 +62,12 @@ def _fit(entry: dict[str, Any]) -> Fit:
         intervals=intervals and {name: tuple(ends) for name, ends in _arrays(intervals).items()},
         draws=state["draws"] and _arrays(state["draws"]),
         placebo=entry.get("placebo", {}).get("p"),
+        answers=tuple(entry.get("answers", ())),
+        deviance=entry["train"].get("deviance"),
+        left_out=tuple(entry.get("left_out", ())),
+        from_table=state.get("from_table", False),
+        by_agent=pd.DataFrame(entry["by_agent"]) if "by_agent" in entry else None,
+        alike=entry.get("alike", {}).get("p"),
         notes=tuple(entry["notes"]),
         **{name: state[name] for name in SETTINGS if name in state},
     )

@@ -28,14 +28,18 @@ def choice_passages(fit: Fit) -> Iterator[Passage]:
     ]
     yield Listing([fit.model, " log-odds ", *ends], rows)
     fitted = {name.partition("[")[0] for name in fit.free}
-    terms = [f"{name}: what is gained by {what}." for name, what in MEANINGS.items() if name in fitted]
+    terms = [
+        f"{name}: what is gained by {what}." for name, what in MEANINGS.items() if name in fitted
+    ]
     terms.append(f"bias: an answer's own appeal, beside that of {fit.answers[0]}.")
     terms += ["bias_framing: added for the claim, taken off for its opposite."] * (
         "bias_framing" in fitted
     )
     terms += ["?: the data cannot fix it."] * bool(fit.unidentified)
     yield Line("  ".join(terms), "dim")
-    yield Line(f"Deviance {fit.deviance:,.2f}, which is a log loss of {fit.log_loss:.3f} an answer.")
+    yield Line(
+        f"Deviance {fit.deviance:,.2f}, which is a log loss of {fit.log_loss:.3f} an answer."
+    )
 
 
 def held_out_passages(errors: Mapping[str, Errors]) -> Iterator[Passage]:
@@ -59,7 +63,9 @@ def single_findings(fits: Sequence[Fit], baselines: Mapping[str, Errors]) -> lis
     error, bar = ranking_error(winner), getattr(baselines[rule], measure)
     figures = f"its held-out {MEASURES[measure]} is"
     if not error < bar * (1 - 1e-9):
-        return [f'No model beats "{rule}": {figures} {bar:.3g}, against {error:.3g} for {winner.model}.']
+        return [
+            f'No model beats "{rule}": {figures} {bar:.3g}, against {error:.3g} for {winner.model}.'
+        ]
     leads = baselines[rule].by_run[measure] - winner.test.by_run[measure]
     clear = len(leads) > 1 and leads.mean() > 2 * leads.std(ddof=1) / len(leads) ** 0.5
     who = f"The best model, {winner.model}," if len(fits) > 1 else f"The model {winner.model}"
@@ -94,5 +100,7 @@ def agents_finding(fit: Fit) -> list[str]:
         return [f"Agents differ no more than chance would make them ({chance}), in {fit.model}."]
     ends = own.quantile([0.1, 0.9]).T
     ends = ends[ends[0.9] - ends[0.1] >= 0.25 * (ends[0.9] - ends[0.1]).max()]
-    spans = ", ".join(f"{name} from {low:z.2f} to {high:z.2f}" for name, low, high in ends.itertuples())
+    spans = ", ".join(
+        f"{name} from {low:z.2f} to {high:z.2f}" for name, low, high in ends.itertuples()
+    )
     return [f"Agents differ ({chance}): the middle 80% have {spans}. by_agent lists each one's."]

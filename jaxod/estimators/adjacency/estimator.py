@@ -1,6 +1,7 @@
 """A rough pass over the data tabulates the loss against γ, and exact passes finish the search."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import equinox as eqx
@@ -9,18 +10,18 @@ import numpy as np
 from jax.tree_util import Partial
 from jaxtyping import Array, Bool, Float
 
-from jaxod.data.dataset import Dataset
+from jaxod.data.dataset import Dataset, Traits
 from jaxod.estimators.adjacency import grams, homophily
 from jaxod.estimators.adjacency.grams import Table
 from jaxod.estimators.adjacency.homophily import GRID, LANES, POINTS, REACH, Candidates, nodes
-from jaxod.estimators.family import FREE, Paper, Vector
+from jaxod.estimators.family import CORNER, FREE, Paper, Vector
 from jaxod.estimators.interface import Counts, Estimator, Optima
-from jaxod.mapping import Devices, each, loop, stage, sweep
+from jaxod.mapping import Devices, Static, each, loop, stage, sweep
 from jaxod.models.batch import Batch
 from jaxod.models.dynamics import squared_error
 from jaxod.results.fit import GammaCurve
 from jaxod.solvers.simplex import SimplexSolver, solve_faces
-from jaxod.solvers.solution import attainable
+from jaxod.solvers.solution import Solution, attainable
 
 ROUGH = 1e-3
 """A table whose series ends in terms above this share of the loss is measured at every point."""
@@ -39,10 +40,23 @@ class Exact(Estimator):
 
     @classmethod
     def of(cls, family: Paper, solve: SimplexSolver = solve_faces) -> "Exact":
-        return cls(family, solve, bool(FREE[family.wanted, 5].any()))
+        return cls(family, solve, bool(family.region.high[family.wanted, -1].any()))
+
+    @property
+    def solver(self) -> SimplexSolver:
+        """`solve`, for a family that has framing's corners or lacks some of the others."""
+        if self.family.size == 6 and not self.family.left_out:
+            return Partial(self.solve)
+        return Partial(
+            _among, Partial(self.solve), (self.family.region.high[:, :-1] > 0).any(axis=0)
+        )
+
+    def prepare(self, batch: Batch) -> Batch:
+        bare = batch.bare()
+        return bare if self.family.size == 6 else replace(bare, traits=Traits(framed=True))
 
     def __call__(self, job: tuple[Batch, Any]) -> Optima:
-        batch, wanted, solve = job[0], self.family.wanted, Partial(self.solve)
+        batch, wanted, solve = job[0], self.family.wanted, self.solver
         if self.searching:
             state = _search(grams.rough_table(batch, nodes(LANES)), wanted, solve)
             state = loop(
@@ -51,7 +65,7 @@ class Exact(Estimator):
                 state,
             )
         else:
-            state = _begin(wanted)
+            state = _begin(wanted, Static(self.family.size - 1))
 
         def settle(state: tuple) -> tuple:
             candidates, centre, found, passes, _ = state
@@ -72,10 +86,22 @@ class Exact(Estimator):
 
     def resample(self, found: Optima, batch: Batch, counts: Counts, devices: Devices) -> Iterator:
         """The data are read once: a resample's table is a weighted sum of the runs' tables."""
-        (tables,) = sweep(Partial(_on_grid, Partial(grams.tables_by_run)), [batch.bare()], devices)
+        (tables,) = sweep(
+            Partial(_on_grid, Partial(grams.tables_by_run)), [self.prepare(batch)], devices
+        )
         tables = tables[: len(batch.weight)]
         blocks = (np.tensordot(block, tables, 1) for block in counts)
-        return sweep(Partial(_of_tables, self.family.wanted), blocks)
+        return sweep(
+            Partial(_solved, self.family.wanted, replace(self, solve=solve_faces).solver), blocks
+        )
+
+
+def _among(solve: SimplexSolver, allowed: Array, gram: Array, free: Array) -> Solution:
+    return solve(gram, free[CORNER[: len(gram)]] & allowed)
+
+
+def _solved(wanted: Array, solver: SimplexSolver, tables: Array) -> Array:
+    return _of_tables(wanted, tables, solver)
 
 
 def _on_grid(table_at: Callable[[Batch, np.ndarray], Array], batch: Batch) -> Array:
@@ -87,16 +113,16 @@ def _on_grid(table_at: Callable[[Batch, np.ndarray], Array], batch: Batch) -> Ar
 
 def _first(candidates: Candidates, curves: Array) -> tuple:
     """The candidates, the next centre, the optima so far, and the number of exact passes."""
-    none = jnp.zeros(len(curves))
-    points, curvature = jnp.zeros((len(curves), 6)), jnp.zeros((len(curves), 6, 6))
+    none, size = jnp.zeros(len(curves)), candidates.found.point.shape[1] + 1
+    points, curvature = jnp.zeros((len(curves), size)), jnp.zeros((len(curves), size, size))
     found = Optima(points, none, none[0], none > 0, {"shock": none}, curvature, curves)
     return candidates, candidates.x[candidates.waiting.argmax()], found, jnp.int32(0)
 
 
 @stage
-def _begin(wanted: Bool[Array, " model"]) -> tuple:
+def _begin(wanted: Bool[Array, " model"], corners: Static) -> tuple:
     curves = jnp.zeros((len(wanted), POINTS))
-    return *_first(homophily.without_homophily(wanted), curves), False
+    return *_first(homophily.without_homophily(wanted, corners), curves), False
 
 
 @stage
@@ -121,7 +147,7 @@ def _settle(
     mse, curves = best.value / jnp.maximum(n, 1), found.more
     curvature = jnp.pad(2 * best.curvature, ((0, 0), (0, 1), (0, 1)))
     # For γ, the range of its curve stands in.
-    curvature = curvature.at[:, 5, 5].set(jnp.ptp(curves, axis=1)) / (mse[:, None, None] + 1e-18)
+    curvature = curvature.at[:, -1, -1].set(jnp.ptp(curves, axis=1)) / (mse[:, None, None] + 1e-18)
     found = Optima(
         best.point, best.value, n, best.converged, {"shock": mse**0.5}, curvature, curves
     )
@@ -130,11 +156,13 @@ def _settle(
 
 
 @stage
-def _of_tables(wanted: Bool[Array, " model"], tables: Array) -> Float[Array, "resample model 6"]:
+def _of_tables(
+    wanted: Bool[Array, " model"], tables: Array, solver: SimplexSolver = solve_faces
+) -> Float[Array, "resample model coordinate"]:
     def solve(table: Table) -> Array:
-        candidates, _ = homophily.search(table, 1e-4 * table[0, 0, 0], wanted, solve_faces)
+        candidates, _ = homophily.search(table, 1e-4 * table[0, 0, 0], wanted, solver)
         curve = homophily.along_table(table)
-        settled = homophily.settle(candidates, curve, jnp.zeros(()), np.inf, solve_faces)
+        settled = homophily.settle(candidates, curve, jnp.zeros(()), np.inf, solver)
         return homophily.best(settled, NESTED).point
 
     return each(solve, tables, 1, jnp.ones(len(tables), bool))

@@ -1,6 +1,7 @@
 """Passes over the data. All that the fit needs of them is a 5×5 matrix for each γ.
 
-That is Σ r·rᵀ over the transitions, where r is each corner less the next opinion.
+That is Σ r·rᵀ over the transitions, where r is each corner less the next opinion. A batch
+with framings f has two more corners, f and −f.
 """
 
 from collections.abc import Callable
@@ -34,7 +35,9 @@ def rough_table(batch: Batch, log_gamma: Float[Array, " lane"]) -> Table:
 
 
 @stage
-def tables_by_run(batch: Batch, log_gamma: Float[Array, " lane"]) -> Float[Array, "run lane 5 5"]:
+def tables_by_run(
+    batch: Batch, log_gamma: Float[Array, " lane"]
+) -> Float[Array, "run lane corner corner"]:
     """Each run's own matrices, in full precision."""
     pulls, lanes = partial(_at, jnp.expm1(log_gamma)), len(log_gamma)
     return jax.vmap(_table)(batch.per_run(_sums(batch, pulls, lanes), lanes))
@@ -44,7 +47,7 @@ def tables_by_run(batch: Batch, log_gamma: Float[Array, " lane"]) -> Float[Array
 def expansion(batch: Batch, log_gamma: Float[Array, ""]) -> tuple[Table, Float[Array, ""]]:
     """The first terms of the matrix's Taylor series, and the number of transitions."""
     sums = batch.total(_sums(batch, partial(_around, jnp.expm1(log_gamma)), TERMS), 2 * TERMS)
-    count = batch.total(lambda run: jnp.sum(run.known[1:] & run.known[:-1], dtype=float))
+    count = batch.total(Panel.transitions)
     return _table(sums, constant=np.eye(TERMS)[0, :, None, None]), count
 
 
@@ -79,17 +82,20 @@ def _around(gamma: Array, z: Array, graph: Graph) -> tuple[Array, Array]:
 def _sums(batch: Batch, pulls: Pulls, lanes: int) -> Callable[[Panel], tuple[Array, Array, Array]]:
     # Stopping at the last known step makes the padding after it free.
     ends = [jnp.max(p.known.any(axis=(0, 2)) * jnp.arange(p.moves + 1)) for p in batch.panels]
-    moves = jnp.max(jnp.array(ends))
+    moves, size = jnp.max(jnp.array(ends)), 7 if batch.traits.framed else 5
 
     def add_move(run: Panel, t: Array, sums: tuple) -> tuple:
         z, counted = run.opinions[t], run.counted(t)
-        corners = jnp.stack([z, z, run.initial, jnp.ones_like(z), -jnp.ones_like(z)])
+        one, f = jnp.ones_like(z), 1 if run.framing is None else run.framing
+        corners = jnp.stack([z, z, run.initial, one, -one, f * one, -f * one][:size])
         plain = (corners - run.opinions[t + 1]) * counted
         pull, square = pulls(z, run.graph(t, run.known[t]))
-        terms = plain @ plain.T, plain @ pull, jnp.sum(square * counted[:, None], axis=0)
+        trials = counted if run.count is None else counted * run.count
+        weighed = plain if run.count is None else plain * run.count
+        terms = weighed @ plain.T, weighed @ pull, jnp.sum(square * trials[:, None], axis=0)
         return tuple(map(jnp.add, sums, terms))
 
-    zeros = jnp.zeros((5, 5)), jnp.zeros((5, lanes)), jnp.zeros(lanes)
+    zeros = jnp.zeros((size, size)), jnp.zeros((size, lanes)), jnp.zeros(lanes)
     return lambda run: jax.lax.fori_loop(
         0, jnp.minimum(moves, run.moves), partial(add_move, run), zeros
     )
@@ -97,6 +103,6 @@ def _sums(batch: Batch, pulls: Pulls, lanes: int) -> Callable[[Panel], tuple[Arr
 
 def _table(sums: tuple[Array, Array, Array], constant: np.ndarray | int = 1) -> Table:
     """Only the neighbours' corner depends on γ: its residual is the plain one plus the pull."""
-    (plain, cross, square), neighbours = sums, np.eye(5)[1]
+    (plain, cross, square), neighbours = sums, np.eye(len(sums[0]))[1]
     cross = cross.T[:, :, None] * neighbours
     return constant * plain + cross + cross.mT + square[:, None, None] * np.diag(neighbours)

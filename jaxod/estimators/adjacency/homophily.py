@@ -68,10 +68,11 @@ def interpolated(few: Table) -> tuple[Table, Float[Array, ""]]:
     return jnp.tensordot(_basis(POINTS, LANES), series, 1), jnp.abs(series[-2:]).max()
 
 
-def without_homophily(wanted: Bool[Array, " model"]) -> Candidates:
+def without_homophily(wanted: Bool[Array, " model"], corners: int = 5) -> Candidates:
     """γ = 0 for each wanted model."""
     x, no = jnp.zeros(len(MODEL)), jnp.zeros(len(MODEL), bool)
-    unseen = Solution(jnp.zeros((len(x), 5)), x + jnp.inf, no, jnp.zeros((len(x), 5, 5)))
+    point = jnp.zeros((len(x), corners))
+    unseen = Solution(point, x + jnp.inf, no, jnp.zeros((*point.shape, corners)))
     return Candidates(x, x, x, wanted[MODEL] & (np.arange(len(x)) % 4 == 0), unseen)
 
 
@@ -92,7 +93,7 @@ def search(
         return losses, places, lows <= lows.min() + margin
 
     curves, x, near = each(scan, jnp.array(FREE[:, :5]), 1, seeking)
-    x, plain = x.ravel() * seeking[MODEL], without_homophily(wanted)
+    x, plain = x.ravel() * seeking[MODEL], without_homophily(wanted, table.shape[-1])
     room = np.arange(len(MODEL)) % 4 // 2 * np.diff(nodes(POINTS)).max() * 1.5
     waiting = jnp.where(seeking[MODEL], near.ravel(), plain.waiting)
     low, high = jnp.maximum(x - room, 0), jnp.minimum(x + room, TOP)
@@ -203,6 +204,7 @@ def _level(curve: Curve, solve: Callable, start: Array, low: Array, high: Array)
     def going(state: tuple) -> Array:
         return (abs(state[2] - state[0]) > attainable(1e-8, start, 100)) & (state[5] < 50)
 
-    blank = Solution(jnp.zeros(5), 0 * start, jnp.array(False), jnp.zeros((5, 5)))
+    gram = jnp.zeros_like(curve(start)[0])
+    blank = Solution(gram[0], 0 * start, jnp.array(False), gram)
     end = jax.lax.while_loop(going, step, (start - 1, 0 * start, start, low, high, 0, blank))
     return end[0], end[-1]

@@ -39,7 +39,8 @@ class Transitions(Divisible):
             z, known = panel.opinions, panel.known
             weight = xp.append(batch.weight, 0)[xp.minimum(panel.position, len(batch.weight))]
             first = xp.broadcast_to(panel.initial[:, None], z[:, 1:].shape)
-            arrays = z[:, :-1], z[:, 1:], first, known[:, :-1], known[:, :-1] & known[:, 1:]
+            learnt = known if panel.count is None else known & (panel.count[:, None] > 0)
+            arrays = z[:, :-1], z[:, 1:], first, known[:, :-1], known[:, :-1] & learnt[:, 1:]
             parts.append([*map(_flat, arrays), weight.repeat(panel.moves)])
         columns = [xp.concatenate(column) for column in zip(*parts, strict=True)]
         if not is_traced(columns[4]):

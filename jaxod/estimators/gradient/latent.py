@@ -65,7 +65,9 @@ class Latent(FreeRollout):
 
         def move(state: State, t: Array) -> tuple[State, tuple[Array, Array]]:
             state = _predict(model, state, run, t, shock)
-            return _update(state, run.opinions[t + 1], run.known[t + 1], measurement, hold)
+            return _update(
+                state, run.opinions[t + 1], run.learnt(run.known[t + 1]), measurement, hold
+            )
 
         terms, roots = run.scan(move, _first_state(run, measurement))[1]
         return terms.sum(), roots
@@ -98,10 +100,12 @@ def _first_state(run: Panel, measurement: Array) -> State:
 def _predict(model: Model, state: State, run: Panel, t: Array, shock: Array) -> State:
     (z, z0), covariance, n = jnp.split(state[0], 2), state[1], len(run.present)
     moved, by_z, by_z0 = model.linearise(z, z0, run.graph(t))
+    moved, moving = run.held(t, z, moved), run.learnt(run.present)
+    shock = shock if run.count is None else shock * moving
 
     def times(matrix: Array) -> Array:
         first = by_z0 @ matrix[n:] if by_z0.ndim == 2 else by_z0[:, None] * matrix[n:]
-        return jnp.where(run.present[:, None], by_z @ matrix[:n] + first, 0)
+        return jnp.where(moving[:, None], by_z @ matrix[:n] + first, 0)
 
     rows = times(covariance)
     own, cross = times(rows.T) + shock * jnp.eye(n), rows[:, n:]

@@ -23,11 +23,13 @@ class OneStep(eqx.Module):
         starts: how many searches a fit makes.
         bounds: those of the loss's own coordinates, which follow the model's.
         dense: whether the work grows as agents³, so that padding and refits are dear.
+        independent: whether it is a likelihood whose curvature gives intervals, where runs are few.
     """
 
     starts: ClassVar[int] = 8
     bounds: ClassVar[Float[np.ndarray, "2 noise"]] = np.zeros((2, 0))
     dense: ClassVar[bool] = False
+    independent: ClassVar[bool] = False
 
     def require(self, batch: Batch) -> None:
         """Refuse data that are too large."""
@@ -38,7 +40,7 @@ class OneStep(eqx.Module):
 
     def count(self, run: Panel) -> Array:
         """How many terms a run adds."""
-        return jnp.sum(run.known[1:] & run.known[:-1], dtype=float)
+        return run.transitions()
 
     def errors(self, model: Model, run: Panel) -> Float[Array, "move agent"]:
         return residuals(model, run)
@@ -71,7 +73,7 @@ class FreeRollout(OneStep):
     starts = 6
 
     def count(self, run: Panel) -> Array:
-        return jnp.sum(run.known[1:], dtype=float)
+        return jnp.sum(run.learnt(run.known[1:]), dtype=float)
 
     def errors(self, model: Model, run: Panel) -> Float[Array, "move agent"]:
         return jnp.where(run.known[1:], run.opinions[1:] - unroll(model, run, run.moves), 0)

@@ -88,7 +88,9 @@ class Marginal(OneStep):
             for size, way in zip(u, self.ways(model), strict=True):
                 for name, change in way.items():
                     moved[name] = moved.get(name, getattr(model, name)) + size * change
-            changed = eqx.tree_at(lambda m: [getattr(m, n) for n in moved], model, [*moved.values()])
+            changed = eqx.tree_at(
+                lambda m: [getattr(m, n) for n in moved], model, [*moved.values()]
+            )
             return residuals(changed, run)
 
         r, slopes = jax.vmap(
