@@ -3,7 +3,9 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jaxod.data.answers import memberships
 from jaxod.models.batch import Batch
+from jaxod.models.choice import Choice
 from jaxod.models.model import Model
 from jaxod.models.panel import Panel
 
@@ -36,3 +38,19 @@ def unroll(
 def squared_error(model: Model, batch: Batch) -> Float[Array, ""]:
     """The one-step loss."""
     return batch.total(lambda run: jnp.sum(residuals(model, run) ** 2))
+
+
+def answered(model: Choice, run: Panel) -> tuple[Float[Array, "move agent answer"], Array]:
+    """How many times each answer was given, and the log of the chance that the model gave it."""
+
+    def move(_: None, t: Array) -> tuple[None, tuple[Array, Array]]:
+        given = run.trials(t)[:, None] * memberships(run.opinions[t + 1], len(model.answers))
+        graph = run.graph(t, run.known[t])
+        return None, (given, model.log_probabilities(run.opinions[t], run.initial, graph))
+
+    return run.scan(move, None)[1]
+
+
+def deviance(model: Choice, batch: Batch) -> Float[Array, ""]:
+    """−2·log-likelihood of the answers, each given those before it."""
+    return batch.total(lambda run: -2 * jnp.vdot(*answered(model, run)))

@@ -60,8 +60,8 @@ class Graph(eqx.Module):
         self, values: Float[Array, "width row ..."], affinity: Float[ArrayLike, "..."] = 1.0
     ) -> Float[Array, "agent ..."]:
         """The mean of `values` with weights A_ij·affinity_ij; zero for an agent who hears none."""
-        mass = self.total(affinity)
-        return self.total(affinity * values) / jnp.where(mass > 0, mass, 1)
+        mass, total = self.total(affinity), self.total(affinity * values)
+        return total / jnp.expand_dims(jnp.where(mass > 0, mass, 1), range(mass.ndim, total.ndim))
 
     def least(self, values: Float[Array, "width row"]) -> Float[Array, " agent"]:
         """The smallest of `values` on each agent's edges; infinite for an agent who hears none."""

@@ -14,7 +14,8 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.mapping import BUDGET, Static, padded, stage, sweep
 from jaxod.models.batch import Batch
-from jaxod.models.dynamics import squared_error, unroll
+from jaxod.models.choice import Choice
+from jaxod.models.dynamics import deviance, squared_error, unroll
 from jaxod.models.model import Model
 from jaxod.models.packing import LARGE, kept, unpack
 from jaxod.models.panel import Panel, fresh
@@ -25,7 +26,8 @@ Trajectory = Float[np.ndarray, "*sample step agent"]
 def loss(params: Model, data: Batch | Dataset) -> Float[Array, ""]:
     """The sum of squared one-step errors, over a batch or over the train runs of a dataset.
 
-    It works under `jax.grad`, `jax.vmap` and `jax.jit`, in the caller's precision.
+    For a `Choice` it is the deviance. It works under `jax.grad`, `jax.vmap` and `jax.jit`, in the
+    caller's precision.
 
     Example:
         jax.grad(jaxod.loss)(fit.params, data).gamma
@@ -90,7 +92,9 @@ def _checked(params: Model, data: Batch | Dataset) -> Batch:
     return batch
 
 
-_loss = jax.jit(squared_error)
+@jax.jit
+def _loss(params: Model, batch: Batch) -> Float[Array, ""]:
+    return deviance(params, batch) if isinstance(params, Choice) else squared_error(params, batch)
 
 
 @jax.jit

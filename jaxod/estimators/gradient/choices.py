@@ -7,7 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxod.data.answers import memberships
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, some
 from jaxod.estimators.gradient.estimator import Descent
@@ -15,7 +14,7 @@ from jaxod.estimators.gradient.objectives import OneStep
 from jaxod.estimators.interface import Estimator, Optima
 from jaxod.models.batch import Batch
 from jaxod.models.choice import Choice
-from jaxod.models.dynamics import squared_error
+from jaxod.models.dynamics import answered, squared_error
 from jaxod.models.model import Model
 from jaxod.models.panel import Panel
 from jaxod.solvers.descent import Expansion
@@ -36,15 +35,9 @@ class Likelihood(OneStep):
     def terms(self, model: Model, noise: Array, run: Panel, hold: Callable) -> tuple[Array, Array]:
         """The second result gives the Fisher information, which here is the exact curvature."""
         assert isinstance(model, Choice)
-
-        def move(_: None, t: Array) -> tuple[None, tuple[Array, Array]]:
-            logs = model.log_probabilities(run.opinions[t], run.initial, run.graph(t, run.known[t]))
-            given, count = memberships(run.opinions[t + 1], len(model.answers)), run.trials(t)
-            roots = hold(jnp.sqrt(2 * count[:, None] * jnp.exp(logs))) * logs
-            return None, (-2 * count @ jnp.sum(given * logs, axis=1), roots)
-
-        deviances, roots = run.scan(move, None)[1]
-        return deviances.sum(), roots
+        given, logs = answered(model, run)
+        expected = given.sum(axis=-1, keepdims=True) * jnp.exp(logs)
+        return -2 * jnp.vdot(given, logs), hold(jnp.sqrt(2 * expected)) * logs
 
     def deviance(self, summed: Expansion, n: Array) -> Expansion:
         return summed
