@@ -55,7 +55,7 @@ class Fit:
         notes: cautions to read beside the numbers.
         from_step, cluster, seed: the options of those names that it was fitted with.
         answers: the options, where the opinions were answers from a list.
-        deviance: −2·log-likelihood of a model of choices, whose `sse` is that of the expected place.
+        deviance: −2·log-likelihood of a model of choices, whose `sse` is that of its mean.
         left_out: the names in `values` that were held at zero.
         from_table: whether the data were a table of single responses.
         by_agent: `run, agent` and each agent's own parameters, for a model that has such.
@@ -171,7 +171,7 @@ class Fit:
 
 
 def ranking_error(fit: Fit) -> float:
-    """What models are ranked by: the held-out error that `Errors.measure` names, or else the train error."""
+    """What models are ranked by: the held-out `Errors.measure`, or else the train error."""
     return getattr(fit.test, fit.test.measure) if fit.test else fit.mse
 
 
