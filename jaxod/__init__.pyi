@@ -2,8 +2,11 @@ from .analysis.fitting import compare as compare
 from .analysis.fitting import fit as fit
 from .analysis.fitting import fit_many as fit_many
 from .analysis.forecast import predict as predict
+from .analysis.leverage import leverage as leverage
 from .analysis.synthetic import generate as generate
 from .analysis.synthetic_posts import generate_posts as generate_posts
+from .analysis.tipping import tipping as tipping
+from .analysis.whatif import whatif as whatif
 from .cli.repeats import StrictCommands as StrictCommands
 from .data.alignment import aligned as aligned
 from .data.dataset import Dataset as Dataset
@@ -36,6 +39,7 @@ from .models.rollouts import loss as loss
 from .models.rollouts import rollout as rollout
 from .report import figures as figures
 from .report import tables as tables
+from .report.outlook_page import write_outlook as write_outlook
 from .report.page import write_report as write_report
 from .results.comparison import Comparison as Comparison
 from .results.fit import Fit as Fit

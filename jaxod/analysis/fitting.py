@@ -11,6 +11,7 @@ import jax
 
 from jaxod.analysis.advice import advise
 from jaxod.analysis.bootstrap import with_intervals
+from jaxod.analysis.conditions import conditions_of
 from jaxod.analysis.errors import baseline_errors, with_errors
 from jaxod.analysis.fitted import fit_all
 from jaxod.analysis.placebo import placebo_cautions, with_placebo
@@ -112,6 +113,7 @@ def compare(
     groups = []
     for number, ((labels, part), families) in enumerate(zip(parts, fitted, strict=True)):
         train, own_seed, found = part.train, seed + number, {}  # groups must draw independently
+        seen = conditions_of(train, families[0].batch, how.method)
         for family in families:
             if bootstrap:
                 family = with_intervals(family, bootstrap, cluster, own_seed)
@@ -119,6 +121,7 @@ def compare(
                 family = with_placebo(family, placebo, own_seed)
             for fit in family.fits.values():
                 fit = replace(fit, group=labels, from_step=from_step, cluster=cluster, seed=seed)
+                fit = replace(fit, conditions=seen)
                 found[fit.model] = with_errors(fit, part.test, samples, own_seed)
         fits = [found[name] for name in how.names]
         lines = advise(train) if advice and method == "one-step" and not data.answers else []

@@ -10,9 +10,13 @@ import pandas as pd
 from jax.tree_util import Partial
 from jaxtyping import Array, Float
 
+from jaxod.analysis.conditions import turn_rules
+from jaxod.analysis.doubt import drawn_fields
+from jaxod.analysis.scenes import Company, Scene
 from jaxod.data.alignment import aligned
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, whole
+from jaxod.data.scenario import Scenario
 from jaxod.estimators.methods import METHODS
 from jaxod.mapping import BUDGET, stage, sweep
 from jaxod.models.model import Model
@@ -23,6 +27,9 @@ from jaxod.results.fit import Fit
 
 MOST_NUMBERS = 2 * 10**8
 """The limit on samples × steps × agents, over all runs."""
+
+PLAYS = 400
+"""Without samples, a forecast in turns is the mean of so many plays."""
 
 STILL = 1e-10
 """Opinions have settled when none moves by more than this in a step."""
@@ -38,13 +45,18 @@ class Forecast:
         summary: for each run, the mean opinion at the start, at the end and in the long run,
             and `halfway`, the steps until the mean distance to the long run has halved.
             Where opinions never settle, the long run and `halfway` are NaN.
+
+    A fit to posts or responses is played turn by turn. Then `opinion` is the mean of the plays,
+    and `halfway` is NaN if it lies past the last step.
     """
 
     table: pd.DataFrame
     summary: pd.DataFrame
 
     def __repr__(self) -> str:
-        return self.summary.to_string(float_format="{:.4g}".format, na_rep="never settles")
+        later = self.summary["halfway"].isna() & self.summary["long_run"].notna()
+        summary = self.summary.assign(halfway=self.summary["halfway"].mask(later, "later"))
+        return summary.to_string(float_format="{:.4g}".format, na_rep="never settles")
 
 
 def predict(
@@ -57,27 +69,20 @@ def predict(
     Example:
         jaxod.predict(fit, jaxod.load("new_network"), steps=20, samples=500).table
     """
-    if not isinstance(fit, Fit):
-        raise InputError(
-            f"Expected a Fit, not {type(fit).__name__}. To roll bare parameters forward, use "
-            "jaxod.rollout(params, data)."
-        )
-    if fit.method == "posts":
-        raise InputError(
-            "The weights of --method posts are per post, not per step, so they cannot be rolled "
-            "forward on a graph alone. Predict from a fit by another method."
-        )
-    steps = (max(len(run.steps) for run in data.runs) - 1 or 10) if steps is None else steps
+    data = matched(fit, data)
+    steps = horizon(data, None) if steps is None else steps
     if steps < 1 or samples < 0:
         raise InputError("--steps must be 1 or more, and --samples 0 or more.")
     steps, samples = (
         whole("steps", steps, 1, 2**31),
         whole("samples", samples, 0, MOST_NUMBERS),
     )
-    data = matched(fit, data)
-    paths = trajectories(fit, data, steps)
-    noisy = trajectories(fit, data, steps, samples, seed) if samples else None
     ends = unpack(data, sweep(Partial(_long_run, fit.params), kept(data).panels))
+    if turn_rules(fit, data):
+        paths, noisy, ends = _turn_by_turn(fit, data, steps, samples, seed, ends)
+    else:
+        paths = trajectories(fit, data, steps)
+        noisy = trajectories(fit, data, steps, samples, seed) if samples else None
 
     def units(opinions: np.ndarray) -> np.ndarray:
         return opinions if data.scale is None else data.to_units(opinions)
@@ -101,17 +106,46 @@ def predict(
     )
 
 
+def horizon(data: Dataset, steps: int | None) -> int:
+    """`steps`; by default as far as the longest run goes, or 10 where there is only a start."""
+    longest = max(len(run.steps) for run in data.runs) - 1
+    return whole("steps", (longest or 10) if steps is None else steps, 1, MOST_NUMBERS)
+
+
+def _turn_by_turn(
+    fit: Fit, data: Dataset, steps: int, samples: int, seed: int, ends: list[np.ndarray]
+) -> tuple[list[Trajectory], list[Trajectory] | None, list[np.ndarray]]:
+    """The mean of many plays, the plays, and the long run with the time to halfway in steps."""
+    plays, answers = samples or PLAYS, getattr(fit, "answers", ())
+    _require_room(plays * steps * sum(len(run.agents) for run in data.runs))
+    company = Company(fit, Scene.of(data, Scenario(), answers), steps, whole=True)
+    noisy = company.perform(drawn_fields(fit), plays, company.lanes(plays), seed)[0]
+    noisy = [each + 0 * run.start for each, run in zip(noisy, data.runs, strict=True)]
+    paths, settled = [each.mean(axis=0) for each in noisy], []
+    for path, (end, _) in zip(paths, ends, strict=True):
+        end = np.where(bool(answers), np.nan, end)  # answers stay a matter of chance
+        left = np.minimum.accumulate(np.abs(path - end)[:, ~np.isnan(path[0])].sum(axis=1))
+        halfway = np.interp(-left[0] / 2, -left, range(steps + 1), right=np.nan)
+        settled.append(np.array([end, np.full_like(end, halfway)]))
+    return paths, noisy if samples else None, settled
+
+
+def _require_room(size: int) -> None:
+    if size > MOST_NUMBERS:
+        raise InputError(
+            f"That forecast has {size:,} numbers, and the limit is {MOST_NUMBERS:,}. "
+            "Ask for fewer --samples or --steps."
+        )
+
+
 def trajectories(
     fit: Fit, data: Dataset, steps: int | None = None, samples: int = 0, seed: int = 0
 ) -> list[Trajectory]:
     """What the fit expects in each run: `[step, agent]`, or noisy `[sample, step, agent]`."""
     moves = max(len(run.steps) for run in data.runs) if steps is None else steps
     size = max(samples, 1) * moves * sum(len(run.agents) for run in data.runs)
-    if size > MOST_NUMBERS and (samples or steps):
-        raise InputError(
-            f"That forecast has {size:,} numbers, and the limit is {MOST_NUMBERS:,}. "
-            "Ask for fewer --samples or --steps."
-        )
+    if samples or steps:
+        _require_room(size)
     return METHODS[fit.method].protocol.trajectories(fit, data, steps, samples, seed)
 
 
@@ -127,6 +161,13 @@ def band(samples: Float[np.ndarray, "sample ..."]) -> Float[np.ndarray, "2 ..."]
 
 def matched(fit: Fit, data: Dataset) -> Dataset:
     """The data, with agents and kinds in the order that the fit's parameters have."""
+    if not isinstance(fit, Fit):
+        raise InputError(
+            f"Expected a Fit, not {type(fit).__name__}. To roll bare parameters forward, use "
+            "jaxod.rollout(params, data)."
+        )
+    if not isinstance(data, Dataset) or not data.runs:
+        raise InputError("Expected a Dataset with a run or more. Make one with jaxod.load.")
     if fit.weights == "full":
         return aligned(data, fit.agents)
     if not any(name.endswith(f"[{kind}]") for kind in fit.kinds[:1] for name in fit.values):

@@ -12,6 +12,7 @@ from jaxod.cli.fit import demo, fit, report
 from jaxod.cli.inspect import inspect
 from jaxod.cli.predict import predict
 from jaxod.cli.repeats import StrictCommands
+from jaxod.cli.whatif import leverage, tipping, whatif
 from jaxod.data.errors import DataWarning, InputError
 
 
@@ -44,5 +45,5 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for command in (fit, report, demo, predict, inspect):
+for command in (fit, report, demo, predict, whatif, tipping, leverage, inspect):
     main.add_command(command)

@@ -20,20 +20,36 @@ if TYPE_CHECKING:
     from jaxod import Dataset, Fit
 
 
+def applying_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add FIT and DATA, with the flags that choose among the fits and that read the data."""
+    for option in (
+        reading_options,
+        click.option_panel("Reading", options=FLAGS),
+        click.option(
+            "--group", multiple=True, metavar="VALUE", help="Which group, for a fit with --by."
+        ),
+        click.option(
+            "--model", metavar="NAME", help="Which saved fit; by default the best when tested."
+        ),
+        click.argument("saved", metavar="FIT", type=click.Path(readable=False)),
+    ):
+        command = option(command)
+    return command
+
+
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="For noise."
+)
+
+
 @click.command()
-@click.argument("saved", metavar="FIT", type=click.Path(readable=False))
 @out_option("The table to write: .csv, .parquet or .jsonl.", required=True)
 @click.option(
     "--steps", type=int, metavar="N", help="How far; by default the data's length, or 10."
 )
 @click.option("--samples", default=0, metavar="N", help="Add 90% bands from N noisy rollouts.")
-@click.option("--model", metavar="NAME", help="Which saved fit; by default the best when tested.")
-@click.option("--group", multiple=True, metavar="VALUE", help="Which group, for a fit with --by.")
-@click.option(
-    "--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="For noise."
-)
-@click.option_panel("Reading", options=FLAGS)
-@reading_options
+@seed_option
+@applying_options
 def predict(
     read: Callable[..., Dataset],
     saved: str,
@@ -49,25 +65,32 @@ def predict(
     DATA is read on the scale of the fit, unless you give another.
     """
     with output(out) as draft:
-        fit = _choose(jaxod.load_fits(saved), saved, model, group)
-        given = get_current_context().params
-        units: dict[str, Any] = {}
-        if not (given["scale"] or given["scale_by_run"]):
-            scale = {"scale_by_run": True} if fit.scale is None else {"scale": fit.scale}
-            units = scale | {"log": fit.log or given["log"]}
-        forecast = jaxod.predict(fit, read(need_transitions=False, **units), steps, samples, seed)
+        fit = choose(jaxod.load_fits(saved), saved, model, group)
+        forecast = jaxod.predict(fit, read(**reading_for(fit)), steps, samples, seed)
         write_table(draft or out, forecast.table)
     show(f"Mean opinions under {'/'.join([*fit.group.values(), fit.model])}, and steps to halfway:")
     click.echo(forecast)
 
 
-def _choose(fits: Sequence[Fit], path: str, model: str | None, group: Sequence[str]) -> Fit:
+def reading_for(fit: Fit) -> dict[str, Any]:
+    """How to read the networks that a fit is applied to: in its units, unless others are given."""
+    given, options = get_current_context().params, {"need_transitions": False}
+    if given["scale"] or given["scale_by_run"]:
+        return options
+    scale = {"scale_by_run": True} if fit.scale is None else {"scale": fit.scale}
+    return options | scale | {"log": fit.log or given["log"]}
+
+
+def belongs(fit: Fit, group: Sequence[str]) -> bool:
+    """Whether a fit has each of some labels, given as `value` or as `name=value`."""
+    pairs = (f"{name}={value}" for name, value in fit.group.items())
+    return set(group) <= {*fit.group.values(), *pairs}
+
+
+def choose(fits: Sequence[Fit], path: str, model: str | None, group: Sequence[str]) -> Fit:
     from jaxod.results.fit import best
 
-    def labels(fit: Fit) -> set[str]:
-        return {*fit.group.values(), *(f"{name}={value}" for name, value in fit.group.items())}
-
-    in_group = [fit for fit in fits if set(group) <= labels(fit)]
+    in_group = [fit for fit in fits if belongs(fit, group)]
     if len({tuple(fit.group.values()) for fit in in_group}) != 1:
         choices = dict.fromkeys(" ".join(f"--group {v!r}" for v in f.group.values()) for f in fits)
         remedy = f"Give one of: {'; '.join(choices)}" if any(choices) else "Leave out --group"

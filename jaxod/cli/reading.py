@@ -73,7 +73,7 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
         def read(**overrides: Any) -> Dataset:
             from jaxod.files.folder import load
 
-            return load(data, **options | overrides)
+            return load(**{"path": data} | options | overrides)
 
         return command(*arguments, read=read, **flags)
 

@@ -71,6 +71,20 @@ def write_report(
 
 def _render(comparison: Comparison, also: Sequence[Comparison], name: str | None) -> str:
     name = name or provenance.subject(comparison.groups[0].data.meta) or _size(comparison)
+    models = [fit.model for fit in comparison.groups[0].fits]
+    return filled(
+        name,
+        "what moves these opinions?",
+        summary=_summary(comparison),
+        remarks=[*_remarks(comparison)],
+        sections=[section for section in _sections(comparison, also) if section.blocks],
+        models=[model for model in models if model in TERMS],
+        method=METHODS[comparison.fits[0].method],
+    )
+
+
+def filled(name: str, question: str, **parts: object) -> str:
+    """A page that puts a question about something, with the other variables of `page.html`."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("jaxod.report", "."),
         autoescape=True,
@@ -81,16 +95,12 @@ def _render(comparison: Comparison, also: Sequence[Comparison], name: str | None
     templates.filters["kind"] = lambda block: type(block).__name__
     templates.filters["flags"] = _flags
     templates.filters["number"] = page_number
-    models = [fit.model for fit in comparison.groups[0].fits]
     return templates.get_template("page.html").render(
         name=name,
         file_name=partial(_file_name, Counter(), name),
-        summary=_summary(comparison),
-        remarks=[*_remarks(comparison)],
-        sections=[section for section in _sections(comparison, also) if section.blocks],
-        models=[model for model in models if model in TERMS],
-        method=METHODS[comparison.fits[0].method],
+        question=question,
         version=metadata.version("jaxod"),
+        **parts,
     )
 
 

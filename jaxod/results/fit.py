@@ -20,7 +20,7 @@ from jaxod.results.notation import number
 from jaxod.results.parameters import flattened
 from jaxod.results.passages import AS_TEXT
 
-SETTINGS = ("from_step", "cluster", "seed")
+SETTINGS = ("from_step", "cluster", "seed", "conditions")
 """The options that a fit remembers. A file of release 0.1.0 has none of them."""
 
 
@@ -60,6 +60,9 @@ class Fit:
         from_table: whether the data were a table of single responses.
         by_agent: `run, agent` and each agent's own parameters, for a model that has such.
         alike: the p-value of their scatter, were all agents alike.
+        conditions: the range of the mean opinion that agents `heard` in the train runs; for turns,
+            also their `rate` for each agent, the `feed`'s size, the `window` and whether feeds
+            are drawn from all earlier `posts`.
     """
 
     model: str
@@ -93,6 +96,7 @@ class Fit:
     from_table: bool = False
     by_agent: pd.DataFrame | None = None
     alike: float | None = None
+    conditions: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def mse(self) -> float:

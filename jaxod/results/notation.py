@@ -1,6 +1,7 @@
 """How a number is written, in a terminal, on the page and in LaTeX."""
 
 import math
+from textwrap import fill
 
 
 def number(value: float, form: str = ".4g") -> str:
@@ -30,3 +31,8 @@ def fixed(value: float, digits: int = 4) -> str:
 def span(low: float, high: float) -> str:
     """An interval, for a terminal."""
     return f"{fixed(low, 3)}…{fixed(high, 3)}"
+
+
+def paragraphs(*parts: str) -> str:
+    """Sentences wrapped for a terminal, and tables as they are, with a blank line between."""
+    return "\n\n".join(p if "\n" in p else fill(p, 96, break_on_hyphens=False) for p in parts)

@@ -9,6 +9,16 @@ Example:
 
 from jaxod.report.figures.fits import errors, gamma, profiles
 from jaxod.report.figures.graphs import network, weights
+from jaxod.report.figures.outlooks import whatif
 from jaxod.report.figures.paths import forecast, trajectories
 
-__all__ = ["errors", "forecast", "gamma", "network", "profiles", "trajectories", "weights"]
+__all__ = [
+    "errors",
+    "forecast",
+    "gamma",
+    "network",
+    "profiles",
+    "trajectories",
+    "weights",
+    "whatif",
+]

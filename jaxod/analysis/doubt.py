@@ -1,0 +1,30 @@
+"""A fit's uncertainty, as other values that its parameters might have had."""
+
+from dataclasses import fields
+
+import numpy as np
+
+from jaxod.models.constraints import Simplex
+from jaxod.results.fit import Fit
+
+
+def drawn_fields(fit: Fit) -> dict[str, np.ndarray]:
+    """The resampled values of each field, with the resample first. Without intervals, none.
+
+    Where a resample cannot fix a parameter, the fit's own value stands in.
+    """
+    values, drawn = fit.values, {}
+    for field in fields(fit.params) if fit.draws else ():
+        names = [name for name in values if name.partition("[")[0] == field.name]
+        if fit.draws and names and all(name in fit.draws for name in names):
+            columns = [np.nan_to_num(fit.draws[name], nan=values[name]) for name in names]
+            shape = np.shape(getattr(fit.params, field.name))
+            drawn[field.name] = np.column_stack(columns).reshape(-1, *shape)
+    for rule in fit.params.constraints:
+        if isinstance(rule, Simplex) and (known := [n for n in rule.names if n in drawn]):
+            total = sum(drawn[name] for name in known)
+            if rest := [name for name in rule.names if name not in drawn]:
+                drawn |= dict.fromkeys(rest, np.maximum(1 - total, 0) / len(rest))
+            else:
+                drawn |= {name: drawn[name] / total for name in known}
+    return drawn

@@ -1,0 +1,189 @@
+"""Forecasting a scenario beside its baseline, and checking that against real runs."""
+
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+
+from jaxod.analysis.doubt import drawn_fields
+from jaxod.analysis.forecast import horizon, matched
+from jaxod.analysis.scenes import Company, Scene, figures_of
+from jaxod.data.dataset import Dataset
+from jaxod.data.errors import InputError, warn, whole
+from jaxod.data.run import Run
+from jaxod.data.scenario import Scenario
+from jaxod.results.fit import Fit
+from jaxod.results.outlook import LEVEL, Check, Course, Effect, Outlook
+
+SAMPLES, FEWEST, QUICK = 1000, 40, 5 * 10**8
+"""By default there are as many samples as read `QUICK` edges, between the other two numbers."""
+
+MOST_FIGURES = 5 * 10**7
+"""The limit on runs × samples × steps."""
+
+Figures = Float[np.ndarray, "run sample step figure"]
+
+
+def whatif(
+    fit: Fit,
+    data: Dataset,
+    scenario: Scenario | str | PathLike[str],
+    steps: int | None = None,
+    samples: int | None = None,
+    against: Dataset | None = None,
+    seed: int = 0,
+) -> Outlook:
+    """Forecast each run from its first opinions, with and without a change, on the same luck.
+
+    Args:
+        scenario: the change, or its file.
+        steps: by default those of `against`, or of `data`, or 10 where it has only a start.
+        samples: how many plays; by default 1,000, and fewer on large networks. Each takes its
+            parameters from one of the fit's resamples. With 0 there is one, without noise.
+        against: real runs under the same change.
+
+    Example:
+        bots = jaxod.Scenario(stubborn=[{"opinion": -1, "share": 0.1, "pick": "hubs"}])
+        print(jaxod.whatif(jaxod.fit(data, bootstrap=1000), data, bots))
+    """
+    scenario = scenario if isinstance(scenario, Scenario) else Scenario.read(scenario)
+    data, answers = matched(fit, data), getattr(fit, "answers", ())
+    steps, seed = horizon(against or data, steps), whole("seed", seed, 0, 2**31 - 1)
+    require_able(fit, scenario)
+    scene, noisy = Scene.of(data, scenario, answers), samples != 0
+    companies = [Company(fit, each, steps, noisy) for each in (scene, scene.without(data))]
+    if not noisy and (answers or companies[0].rules):
+        raise InputError("This fit is played by chance, so it needs --samples of 1 or more.")
+    if samples is None:
+        samples = int(np.clip(QUICK // companies[0].work, FEWEST, SAMPLES))
+    samples = whole("samples", samples, 0, 100_000)
+    if (size := len(data.runs) * max(samples, 1) * steps) > MOST_FIGURES:
+        raise InputError(
+            f"Runs × samples × steps is {size:,}, and the limit is {MOST_FIGURES:,}. "
+            "Ask for fewer --samples or --steps."
+        )
+    drawn, lanes = drawn_fields(fit) if noisy else {}, companies[0].lanes(samples or 1)
+    (after, unusual), (before, _) = (
+        (np.array(runs), share)
+        for runs, share in (each.perform(drawn, samples or 1, lanes, seed) for each in companies)
+    )
+    gain = (after - before)[..., -1, 0].mean(axis=0)
+    notes = _notes(fit, scenario, steps, unusual, samples, bool(drawn))
+    for note in notes:
+        warn(note)
+    return Outlook(
+        _course(before, answers),
+        _course(after, answers),
+        Effect(float(gain.mean()), *_interval(gain).tolist()),
+        against and _check(against, scene, before, after, answers),
+        fit.model,
+        len(data.runs),
+        samples,
+        bool(drawn),
+        tuple(notes),
+    )
+
+
+def require_able(fit: Fit, scenario: Scenario) -> None:
+    """Full weights take the place of the edges, so they can follow no change to those."""
+    rewires = scenario.ties.add or scenario.ties.remove or scenario.feed.like_minded
+    if fit.weights == "full" and (rewires or any(table.add for table in scenario.stubborn)):
+        raise InputError(
+            "Full weights hold only for the ties that they were fitted to, and this changes who "
+            "hears whom. Use a fit with --weights adjacency."
+        )
+
+
+def unusual_feeds(fit: Fit, share: float) -> list[str]:
+    """A caution, if more than a twentieth of the feeds were unlike any that the fit saw."""
+    if share <= 0.05:
+        return []
+    low, high = fit.conditions.get("heard", (-1, 1))
+    return [
+        f"In {share:.0%} of the moves, the mean of an agent's feed lies outside the range that the "
+        f"fit saw, {low:z.2f} to {high:z.2f}. There the forecast is an extrapolation, which the "
+        "intervals do not allow for. A probe (jaxod-sim probe) covers the whole range."
+    ]
+
+
+def _notes(
+    fit: Fit, scenario: Scenario, steps: int, unusual: float, samples: int, doubted: bool
+) -> list[str]:
+    notes = unusual_feeds(fit, unusual)
+    if samples and not doubted:
+        notes.append(
+            "The fit has no resamples, so these intervals leave out its uncertainty and are too "
+            "narrow. Fit again with --bootstrap 1000."
+        )
+    if 0 < samples < 200:
+        notes.append(f"Intervals from {samples} samples are rough. Use --samples 1000 for a paper.")
+    if loose := [name for name in fit.unidentified if name not in ("b", "gamma")]:
+        notes.append(
+            f"The fit's data could not fix {', '.join(loose)}. Other values would fit them as "
+            "well, and may forecast otherwise."
+        )
+    if late := [table.from_step for table in scenario.stubborn if table.from_step >= steps]:
+        notes.append(
+            f"Some agents turn stubborn at step {min(late)}, too late to be heard by step {steps}. "
+            "Give more --steps."
+        )
+    return notes
+
+
+def _interval(samples: Float[np.ndarray, "sample ..."]) -> Float[np.ndarray, "2 ..."]:
+    return np.quantile(samples, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
+
+
+def _course(figures: Figures, answers: tuple[str, ...]) -> Course:
+    mean, variance, *shares = figures.mean(axis=(0, 1)).T
+    named = dict(zip(answers, shares, strict=True))
+    return Course(mean, variance, named, *_interval(figures[..., 0].mean(axis=0)))
+
+
+def _check(
+    real: Dataset, scene: Scene, before: Figures, after: Figures, answers: tuple[str, ...]
+) -> Check:
+    """A real run is held against the plays of its own network, or else against those of all."""
+    real = in_order(real, answers)
+    steps = min(after.shape[2], *(len(run.steps) for run in real.runs))
+    if steps < 2:
+        raise InputError("--against needs runs with two steps or more, and one has only a start.")
+    figures, inside, expected = [], [], []
+    for run in real.runs:
+        twins = [at for at, own in enumerate(scene.data.runs) if _same_start(own, run)]
+        twins = [at for at in twins if scene.data.runs[at].name == run.name] or twins
+        held = [
+            set(scene.data.runs[at].agents[~scene.counted[at]])
+            for at in twins or range(len(scene.counted))
+        ]
+        counted = ~pd.Index(run.agents).isin(set.intersection(*held))
+        if (marks := getattr(run, "stubborn", None)) is not None:
+            counted &= ~marks
+        counted = counted & ~np.isnan(run.opinions[:steps])
+        own = figures_of(run.opinions[:steps], counted, len(answers))
+        figures.append(np.where(counted.any(axis=1)[:, None], own, np.nan))
+        means = [each[twins or slice(None), :, 1:steps, 0] for each in (after, before)]
+        low, high = _interval(np.concatenate(means[0]))
+        mean = figures[-1][1:, 0]
+        inside.extend(((low - 1e-6 <= mean) & (mean <= high + 1e-6))[~np.isnan(mean)])
+        expected.append([each.mean(axis=(0, 1)) for each in means])
+    if not inside:
+        raise InputError("--against has no opinion after the start, except those of the stubborn.")
+    observed = np.ma.masked_invalid(figures)
+    mean, variance, *shares = observed.mean(axis=0).filled(np.nan).T
+    error, no_effect = np.nanmean(np.abs(np.mean(expected, axis=0) - mean[1:]), axis=1).tolist()
+    named = dict(zip(answers, shares, strict=True))
+    course = Course(mean, variance, named, runs=observed[..., 0].filled(np.nan))
+    return Check(course, float(np.mean(inside)), error, no_effect)
+
+
+def in_order(data: Dataset, answers: tuple[str, ...]) -> Dataset:
+    return data
+
+
+def _same_start(one: Run, other: Run) -> bool:
+    if len(one.agents) != len(other.agents):
+        return False
+    place = pd.Index(other.agents).get_indexer(pd.Index(one.agents))
+    return bool((place >= 0).all()) and np.allclose(one.start, other.start[place], equal_nan=True)

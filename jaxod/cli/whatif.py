@@ -1,0 +1,138 @@
+"""`jaxod whatif`, `jaxod tipping` and `jaxod leverage`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import rich_click as click
+
+import jaxod
+from jaxod.cli.fit import json_option, out_option
+from jaxod.cli.output import output
+from jaxod.cli.predict import applying_options, belongs, choose, reading_for, seed_option
+from jaxod.data.errors import InputError, quote, some, warn
+from jaxod.files.writing import write_table
+
+if TYPE_CHECKING:
+    from jaxod import Dataset, Fit
+
+PATH = click.Path(readable=False)
+TOWARD: dict[str, Any] = {"metavar": "X", "help": "An opinion in the data's units, or an answer."}
+
+
+@click.command()
+@click.option("--scenario", type=PATH, metavar="FILE", required=True, help="The change, as TOML.")
+@click.option("--steps", type=int, metavar="N", help="How far; by default the data's, or 10.")
+@click.option("--samples", type=int, metavar="N", help="How many plays; by default up to 1,000.")
+@click.option("--against", type=PATH, metavar="DIR", help="Real runs under that change.")
+@json_option
+@out_option("Also write a page with figures (.html), or a table (.csv, .parquet, .jsonl).")
+@seed_option
+@applying_options
+def whatif(
+    read: Callable[..., Dataset],
+    saved: str,
+    scenario: str,
+    against: str | None,
+    as_json: bool,
+    out: Path | None,
+    model: str | None,
+    group: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Forecast the networks of DATA under FIT, with and without a change.
+
+    The change is stubborn agents, other ties or a like-minded feed. `jaxod-sim run --scenario`
+    takes the same file, and --against lays its runs over the forecast.
+    """
+    with output(out) as draft:
+        change, name = jaxod.Scenario.read(scenario), Path(scenario).stem
+        fit = choose(jaxod.load_fits(saved), saved, model, group)
+        data, real = _networks(read, fit), None
+        if against:
+            real = read(path=against, edges=(), **reading_for(fit))
+            real = _under(name, real, against)
+        outlook = jaxod.whatif(fit, data, change, against=real, **options)
+        if draft and draft.suffix.lower() in (".html", ".htm"):
+            jaxod.write_outlook(outlook, draft, name=name)
+        elif draft:
+            write_table(draft, outlook.table())
+    _print(outlook, as_json)
+
+
+@click.command()
+@click.option("--toward", required=True, **TOWARD)
+@click.option("--steps", default=10, metavar="N", help="Within how many steps; by default 10.")
+@json_option
+@seed_option
+@applying_options
+def tipping(
+    read: Callable[..., Dataset],
+    saved: str,
+    as_json: bool,
+    model: str | None,
+    group: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Find how many stubborn newcomers turn the networks of DATA, for each group of FIT."""
+    fits, groups = jaxod.load_fits(saved), {}  # type: ignore[var-annotated]
+    for fit in fits:
+        if belongs(fit, group):
+            groups.setdefault(tuple(fit.group.values()), []).append(fit)
+    chosen = [choose(own, saved, model, group) for own in groups.values() or [fits]]
+    _print(jaxod.tipping(chosen, _networks(read, chosen[0]), **options), as_json)
+
+
+@click.command()
+@click.option("--steps", type=int, metavar="N", help="Look this far, and not at the long run.")
+@click.option("--top", default=0, metavar="K", help="The K agents whose capture matters most.")
+@click.option("--toward", **TOWARD)
+@click.option("--ties", default=0, metavar="K", help="The K new ties that lower the variance most.")
+@json_option
+@out_option("Also write every agent's leverage: .csv, .parquet or .jsonl.")
+@applying_options
+def leverage(
+    read: Callable[..., Dataset],
+    saved: str,
+    as_json: bool,
+    out: Path | None,
+    model: str | None,
+    group: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Audit the networks of DATA under FIT: who can move them, and which ties would unite them."""
+    with output(out) as draft:
+        fit = choose(jaxod.load_fits(saved), saved, model, group)
+        found = jaxod.leverage(fit, _networks(read, fit), **options)
+        if draft:
+            write_table(draft, found.agents)
+    _print(found, as_json)
+
+
+def _print(result: Any, as_json: bool) -> None:
+    click.echo(result.to_json() if as_json else result)
+
+
+def _networks(read: Callable[..., Dataset], fit: Fit) -> Dataset:
+    """DATA. Of a study with scenarios, the runs that had none."""
+    data = read(**reading_for(fit))
+    plain = [run for run in data.runs if run.labels.get("scenario", "none") == "none"]
+    if not plain:
+        warn("Every run of DATA was made under a scenario, and any change comes on top of that.")
+    return data.with_runs(plain or data.runs)
+
+
+def _under(name: str, data: Dataset, folder: str) -> Dataset:
+    """Of a study with several scenarios, the runs of one."""
+    labels = dict.fromkeys(run.labels.get("scenario", name) for run in data.runs)
+    if name in labels:
+        return data.with_runs(r for r in data.runs if r.labels.get("scenario", name) == name)
+    if len(labels) > 1:
+        raise InputError(
+            f"{folder} has runs under the scenarios {some(labels)}, and none under {quote(name)}. "
+            "Name the scenario's file as one of those."
+        )
+    warn(f"The runs of {folder} were made under the scenario {some(labels)}, not {quote(name)}.")
+    return data

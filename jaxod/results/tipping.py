@@ -1,0 +1,61 @@
+"""The number of stubborn newcomers at which a network turns."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from jaxod.data.dataset import counted
+from jaxod.results.documents import to_json
+from jaxod.results.notation import paragraphs
+
+
+class TippingPoint(NamedTuple):
+    """One fit's answer. `stubborn` is None where as many again as there are agents do not do.
+
+    `extrapolated` says that it rests on feeds unlike any that the fit saw.
+    """
+
+    group: dict[str, str]
+    model: str
+    stubborn: int | None
+    extrapolated: bool
+
+
+@dataclass(frozen=True, repr=False)
+class TippingPoints:
+    """The result of `jaxod.tipping`: a point for each fit, and the question that they answer."""
+
+    points: tuple[TippingPoint, ...]
+    toward: float | str
+    steps: int
+    agents: int
+
+    def table(self) -> pd.DataFrame:
+        """A row for each fit: its group's labels, `model`, `stubborn` and `extrapolated`."""
+        rows = [point.group | point._asdict() for point in self.points]
+        return pd.DataFrame(rows).drop(columns="group").astype({"stubborn": "Int64"})
+
+    def to_json(self) -> str:
+        """What `jaxod tipping --json` prints."""
+        return to_json({"tipping": [point._asdict() for point in self.points]})
+
+    def __repr__(self) -> str:
+        side, count = f"to the side of {self.toward}", self.points[0].stubborn
+        aim = f"the others' expected mean {side} within {counted([self.steps], 'step')}"
+        caution = "This takes the fit as exact; `jaxod whatif` gives intervals for any one count."
+        if len(self.points) > 1:
+            table = self.table()
+            table["stubborn"] = table["stubborn"].astype("string").fillna(f"over {self.agents}")
+            table["extrapolated"] = table["extrapolated"].map({True: "yes", False: ""})
+            rows = table.to_string(index=False, max_colwidth=44)
+            return paragraphs(f"The fewest stubborn newcomers who bring {aim}:", rows, caution)
+        if count is None:
+            return paragraphs(
+                f"Even {self.agents:,} stubborn newcomers do not bring {aim}.", caution
+            )
+        if not count:
+            return paragraphs(f"No newcomer is needed to bring {aim}.", caution)
+        return paragraphs(
+            f"It takes {counted([count], 'stubborn newcomer')} to bring {aim}.", caution
+        )
