@@ -1,12 +1,12 @@
 from .analysis.fitting import compare as compare
 from .analysis.fitting import fit as fit
 from .analysis.fitting import fit_many as fit_many
-from .analysis.forecast import predict as predict
-from .analysis.leverage import leverage as leverage
+from .analysis.forecasting.leverage import leverage as leverage
+from .analysis.forecasting.prediction import predict as predict
+from .analysis.forecasting.tipping import tipping as tipping
+from .analysis.forecasting.whatif import whatif as whatif
 from .analysis.synthetic import generate as generate
 from .analysis.synthetic_posts import generate_posts as generate_posts
-from .analysis.tipping import tipping as tipping
-from .analysis.whatif import whatif as whatif
 from .cli.repeats import StrictCommands as StrictCommands
 from .data.alignment import aligned as aligned
 from .data.dataset import Dataset as Dataset

@@ -7,7 +7,7 @@ import numpy as np
 from jax.tree_util import Partial
 from jaxtyping import Float
 
-from jaxod.analysis.forecast import band, trajectories
+from jaxod.analysis.bands import band, trajectories
 from jaxod.analysis.single_errors import are_single, with_single_errors
 from jaxod.data.dataset import Dataset
 from jaxod.data.run import Run

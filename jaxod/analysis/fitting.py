@@ -11,9 +11,9 @@ import jax
 
 from jaxod.analysis.advice import advise
 from jaxod.analysis.bootstrap import with_intervals
-from jaxod.analysis.conditions import conditions_of
 from jaxod.analysis.errors import baseline_errors, with_errors
 from jaxod.analysis.fitted import fit_all
+from jaxod.analysis.forecasting.conditions import conditions_of
 from jaxod.analysis.placebo import placebo_cautions, with_placebo
 from jaxod.analysis.single_errors import are_single, single_baselines
 from jaxod.data import splits, trials

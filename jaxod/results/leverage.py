@@ -76,8 +76,8 @@ class Leverage:
             shift, by_degree = table[["shift", "by_degree"]].abs().mean()
             yield (
                 f"Stubborn at {self.toward}, {counted([len(self.top[0].agents)], 'agent')} can "
-                f"move the others' mean by {shift:.3g} {when}{_averaged(table)}. The most heard would "
-                f"move it by {by_degree:.3g}{_gain(shift, by_degree)}."
+                f"move the others' mean by {shift:.3g} {when}{_averaged(table)}. The most heard "
+                f"would move it by {by_degree:.3g}{_gain(shift, by_degree)}."
             )
             yield _table(table.assign(agents=table["agents"].map(", ".join)))
         if self.ties:

@@ -1,6 +1,6 @@
 """Applying a fit to a new graph and new starting opinions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import jax
@@ -10,23 +10,20 @@ import pandas as pd
 from jax.tree_util import Partial
 from jaxtyping import Array, Float
 
-from jaxod.analysis.conditions import turn_rules
+from jaxod.analysis.bands import MOST_NUMBERS, band, require_room, trajectories
 from jaxod.analysis.doubt import drawn_fields
-from jaxod.analysis.scenes import Company, Scene
-from jaxod.data.alignment import aligned
+from jaxod.analysis.forecasting.applying import horizon, matched
+from jaxod.analysis.forecasting.conditions import turn_rules
+from jaxod.analysis.forecasting.scenes import Company, Scene
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, whole
 from jaxod.data.scenario import Scenario
-from jaxod.estimators.methods import METHODS
-from jaxod.mapping import BUDGET, stage, sweep
+from jaxod.mapping import stage, sweep
 from jaxod.models.model import Model
 from jaxod.models.packing import kept, unpack
 from jaxod.models.panel import Panel
 from jaxod.models.rollouts import Trajectory
 from jaxod.results.fit import Fit
-
-MOST_NUMBERS = 2 * 10**8
-"""The limit on samples × steps × agents, over all runs."""
 
 PLAYS = 400
 """Without samples, a forecast in turns is the mean of so many plays."""
@@ -106,18 +103,12 @@ def predict(
     )
 
 
-def horizon(data: Dataset, steps: int | None) -> int:
-    """`steps`; by default as far as the longest run goes, or 10 where there is only a start."""
-    longest = max(len(run.steps) for run in data.runs) - 1
-    return whole("steps", (longest or 10) if steps is None else steps, 1, MOST_NUMBERS)
-
-
 def _turn_by_turn(
     fit: Fit, data: Dataset, steps: int, samples: int, seed: int, ends: list[np.ndarray]
 ) -> tuple[list[Trajectory], list[Trajectory] | None, list[np.ndarray]]:
     """The mean of many plays, the plays, and the long run with the time to halfway in steps."""
     plays, answers = samples or PLAYS, getattr(fit, "answers", ())
-    _require_room(plays * steps * sum(len(run.agents) for run in data.runs))
+    require_room(plays * steps * sum(len(run.agents) for run in data.runs))
     company = Company(fit, Scene.of(data, Scenario(), answers), steps, whole=True)
     noisy = company.perform(drawn_fields(fit), plays, company.lanes(plays), seed)[0]
     noisy = [each + 0 * run.start for each, run in zip(noisy, data.runs, strict=True)]
@@ -128,58 +119,6 @@ def _turn_by_turn(
         halfway = np.interp(-left[0] / 2, -left, range(steps + 1), right=np.nan)
         settled.append(np.array([end, np.full_like(end, halfway)]))
     return paths, noisy if samples else None, settled
-
-
-def _require_room(size: int) -> None:
-    if size > MOST_NUMBERS:
-        raise InputError(
-            f"That forecast has {size:,} numbers, and the limit is {MOST_NUMBERS:,}. "
-            "Ask for fewer --samples or --steps."
-        )
-
-
-def trajectories(
-    fit: Fit, data: Dataset, steps: int | None = None, samples: int = 0, seed: int = 0
-) -> list[Trajectory]:
-    """What the fit expects in each run: `[step, agent]`, or noisy `[sample, step, agent]`."""
-    moves = max(len(run.steps) for run in data.runs) if steps is None else steps
-    size = max(samples, 1) * moves * sum(len(run.agents) for run in data.runs)
-    if samples or steps:
-        _require_room(size)
-    return METHODS[fit.method].protocol.trajectories(fit, data, steps, samples, seed)
-
-
-def band(samples: Float[np.ndarray, "sample ..."]) -> Float[np.ndarray, "2 ..."]:
-    """The ends of the range that holds the middle 90% of the samples."""
-    parts = np.array_split(
-        samples, 1 + samples.size // BUDGET * 8, axis=1
-    )  # each is copied to sort it
-    return np.concatenate(
-        [np.quantile(part, [0.05, 0.95], axis=0) for part in parts if part.size], axis=1
-    )
-
-
-def matched(fit: Fit, data: Dataset) -> Dataset:
-    """The data, with agents and kinds in the order that the fit's parameters have."""
-    if not isinstance(fit, Fit):
-        raise InputError(
-            f"Expected a Fit, not {type(fit).__name__}. To roll bare parameters forward, use "
-            "jaxod.rollout(params, data)."
-        )
-    if not isinstance(data, Dataset) or not data.runs:
-        raise InputError("Expected a Dataset with a run or more. Make one with jaxod.load.")
-    if fit.weights == "full":
-        return aligned(data, fit.agents)
-    if not any(name.endswith(f"[{kind}]") for kind in fit.kinds[:1] for name in fit.values):
-        return data
-    if not data.kinds or not set(data.kinds) <= set(fit.kinds):
-        raise InputError(
-            f"The fit knows the kinds {list(fit.kinds)}, but the data has {list(data.kinds)}. "
-            "Give each agent one of the fit's kinds in agents.csv."
-        )
-    place = np.array([fit.kinds.index(kind) for kind in data.kinds])
-    runs = (replace(run, kinds=place[run.kinds]) for run in data.runs)
-    return replace(data.with_runs(runs), kinds=fit.kinds)
 
 
 @stage

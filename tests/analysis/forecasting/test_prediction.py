@@ -41,7 +41,7 @@ def test_bands_are_the_quantiles_of_the_fitted_noise():
 
 
 def test_what_cannot_be_forecast_is_refused():
-    with pytest.raises(InputError, match="per post"):
-        jaxod.predict(fitted(1, method="posts"), PAIR)
+    with pytest.raises(InputError, match=r"Expected a Fit, not Profile.*jaxod.rollout"):
+        jaxod.predict(Profile(1.0), PAIR)
     with pytest.raises(InputError, match="the limit is"):
         jaxod.predict(fitted(1), PAIR, steps=10**9)

@@ -84,7 +84,7 @@ def test_the_searches_come_near_brute_force(seed, gamma):
 def test_slopes_alone_choose_well_on_a_large_network(monkeypatch):
     ties, start = network(0)
     tried = audit(ties, start, top=3, toward=-1, ties=2)
-    monkeypatch.setattr("jaxod.analysis.leverage.MOST_TRIALS", 1)
+    monkeypatch.setattr("jaxod.analysis.forecasting.leverage.MOST_TRIALS", 1)
     guessed = audit(ties, start, top=3, toward=-1, ties=2)
     assert guessed.top[0].shift == pytest.approx(tried.top[0].shift, rel=0.15)
     assert guessed.ties[0].variance < guessed.ties[0].by_degree

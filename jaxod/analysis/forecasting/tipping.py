@@ -5,9 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from jaxod.analysis.forecast import matched
-from jaxod.analysis.scenes import Company, Scene, played
-from jaxod.analysis.whatif import require_able, unusual_feeds
+from jaxod.analysis.forecasting.applying import matched, require_able, unusual_feeds
+from jaxod.analysis.forecasting.scenes import Company, Scene, played
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote, warn, whole
 from jaxod.data.scenario import Scenario, place

@@ -7,8 +7,8 @@ import pandas as pd
 from jaxtyping import Float
 
 from jaxod.analysis.doubt import drawn_fields
-from jaxod.analysis.forecast import horizon, matched
-from jaxod.analysis.scenes import Company, Scene, figures_of
+from jaxod.analysis.forecasting.applying import horizon, matched, require_able, unusual_feeds
+from jaxod.analysis.forecasting.scenes import Company, Scene, figures_of
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, warn, whole
 from jaxod.data.run import Run
@@ -83,28 +83,6 @@ def whatif(
         bool(drawn),
         tuple(notes),
     )
-
-
-def require_able(fit: Fit, scenario: Scenario) -> None:
-    """Full weights take the place of the edges, so they can follow no change to those."""
-    rewires = scenario.ties.add or scenario.ties.remove or scenario.feed.like_minded
-    if fit.weights == "full" and (rewires or any(table.add for table in scenario.stubborn)):
-        raise InputError(
-            "Full weights hold only for the ties that they were fitted to, and this changes who "
-            "hears whom. Use a fit with --weights adjacency."
-        )
-
-
-def unusual_feeds(fit: Fit, share: float) -> list[str]:
-    """A caution, if more than a twentieth of the feeds were unlike any that the fit saw."""
-    if share <= 0.05:
-        return []
-    low, high = fit.conditions.get("heard", (-1, 1))
-    return [
-        f"In {share:.0%} of the moves, the mean of an agent's feed lies outside the range that the "
-        f"fit saw, {low:z.2f} to {high:z.2f}. There the forecast is an extrapolation, which the "
-        "intervals do not allow for. A probe (jaxod-sim probe) covers the whole range."
-    ]
 
 
 def _notes(

@@ -12,10 +12,9 @@ import pandas as pd
 from jax.tree_util import Partial
 from jaxtyping import Array
 
-from jaxod.analysis.conditions import turn_rules
-from jaxod.analysis.forecast import matched
-from jaxod.analysis.subsets import Subset, best_subset
-from jaxod.analysis.whatif import require_able
+from jaxod.analysis.forecasting.applying import matched, require_able
+from jaxod.analysis.forecasting.conditions import turn_rules
+from jaxod.analysis.forecasting.subsets import Subset, best_subset
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote, whole
 from jaxod.data.run import Run

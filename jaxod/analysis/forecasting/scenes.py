@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, Bool, Float
 
-from jaxod.analysis.conditions import turn_rules
+from jaxod.analysis.forecasting.conditions import turn_rules
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.data.scenario import Changed, Scenario

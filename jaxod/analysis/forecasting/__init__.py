@@ -1,0 +1,1 @@
+"""Applying a fit to networks: forecasts, scenarios, tipping points and leverage."""
