@@ -48,7 +48,7 @@ class Effect(NamedTuple):
     high: float
 
 
-class Check(NamedTuple):
+class Outcome(NamedTuple):
     """Real runs against the forecast, over the steps after the first.
 
     Attributes:
@@ -76,7 +76,7 @@ class Outlook:
     baseline: Course
     scenario: Course
     effect: Effect
-    check: Check | None
+    check: Outcome | None
     model: str
     runs: int
     samples: int
@@ -106,7 +106,7 @@ class Outlook:
         document: dict[str, Any] = {name: each.record() for name, each in self.courses.items()}
         document |= {"effect": self.effect._asdict(), "model": self.model, "samples": self.samples}
         if self.check:
-            document |= {name: getattr(self.check, name) for name in Check._fields[1:]}
+            document |= {name: getattr(self.check, name) for name in Outcome._fields[1:]}
         return to_json(document | {"notes": self.notes})
 
     @property

@@ -14,7 +14,7 @@ from jaxod.data.errors import InputError, warn, whole
 from jaxod.data.run import Run
 from jaxod.data.scenario import Scenario
 from jaxod.results.fit import Fit
-from jaxod.results.outlook import LEVEL, Check, Course, Effect, Outlook
+from jaxod.results.outlook import LEVEL, Course, Effect, Outcome, Outlook
 
 SAMPLES, FEWEST, QUICK = 1000, 40, 5 * 10**8
 """By default there are as many samples as read `QUICK` edges, between the other two numbers."""
@@ -121,7 +121,7 @@ def _course(figures: Figures, answers: tuple[str, ...]) -> Course:
 
 def _check(
     real: Dataset, scene: Scene, before: Figures, after: Figures, answers: tuple[str, ...]
-) -> Check:
+) -> Outcome:
     """A real run is held against the plays of its own network, or else against those of all."""
     real = in_order(real, answers)
     steps = min(after.shape[2], *(len(run.steps) for run in real.runs))
@@ -153,7 +153,7 @@ def _check(
     error, no_effect = np.nanmean(np.abs(np.mean(expected, axis=0) - mean[1:]), axis=1).tolist()
     named = dict(zip(answers, shares, strict=True))
     course = Course(mean, variance, named, runs=observed[..., 0].filled(np.nan))
-    return Check(course, float(np.mean(inside)), error, no_effect)
+    return Outcome(course, float(np.mean(inside)), error, no_effect)
 
 
 def in_order(data: Dataset, answers: tuple[str, ...]) -> Dataset:

@@ -9,7 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from jaxod.analysis import forecast as forecasting
+from jaxod.analysis import bands
+from jaxod.analysis.forecasting.applying import matched
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.data.run import Run
@@ -66,11 +67,11 @@ def _alone(fit: Fit, data: Dataset, name: str | None) -> Dataset:
         raise InputError("That run has no transitions to draw. To forecast it, use jaxod.predict.")
     if data.meta.get(DROPPED) != fit.from_step:
         alone = from_step(alone, fit.from_step)
-    return forecasting.matched(fit, alone)
+    return matched(fit, alone)
 
 
 def trajectory_plots(fit: Fit, alone: Dataset, units: bool = True) -> list[Plot]:
-    (run,), (predicted,) = alone.runs, forecasting.trajectories(fit, alone)
+    (run,), (predicted,) = alone.runs, bands.trajectories(fit, alone)
     about, ruler = about_run(run, name_of(fit)), canvas.ruler(alone, units)
     return [
         Plot("Observed", about, partial(_lines, run, ruler, run.opinions), 2.6),
@@ -82,7 +83,7 @@ def trajectory_plots(fit: Fit, alone: Dataset, units: bool = True) -> list[Plot]
 def forecast_plots(
     fit: Fit, alone: Dataset, samples: int, seed: int = 0, units: bool = True
 ) -> list[Plot]:
-    (run,), (paths,) = alone.runs, forecasting.trajectories(fit, alone, None, samples, seed)
+    (run,), (paths,) = alone.runs, bands.trajectories(fit, alone, None, samples, seed)
     about, ruler = about_run(run, name_of(fit)), canvas.ruler(alone, units)
     return [
         Plot(f"Agent {run.agents[i]}", about, partial(_band, run, ruler, i, paths[:, :, i]), 2.6)
@@ -129,7 +130,7 @@ def _spreads(run: Run, ruler: Ruler, predicted: np.ndarray, axes: Axes) -> None:
 
 def _band(run: Run, ruler: Ruler, agent: int, paths: np.ndarray, axes: Axes) -> None:
     steps = _time_axis(run, ruler, axes)
-    (low, high), observed = forecasting.band(paths[:, steps]), run.opinions[steps, agent]
+    (low, high), observed = bands.band(paths[:, steps]), run.opinions[steps, agent]
     axes.fill_between(steps, low, high, color=VERMILION, alpha=0.18, lw=0, label="90% band")
     axes.plot(steps, np.median(paths[:, steps], axis=0), "--", color=VERMILION, label="median")
     axes.plot(steps, observed, "o-", color=INK, lw=0.6, ms=2.5, label="observed")
