@@ -1,3 +1,4 @@
+from .analysis.explain.explaining import explain as explain
 from .analysis.fitting import compare as compare
 from .analysis.fitting import fit as fit
 from .analysis.fitting import fit_many as fit_many
@@ -42,5 +43,7 @@ from .report import tables as tables
 from .report.outlook_page import write_outlook as write_outlook
 from .report.page import write_report as write_report
 from .results.comparison import Comparison as Comparison
+from .results.explanation import Explanation as Explanation
+from .results.explanation import Explanations as Explanations
 from .results.fit import Fit as Fit
 from .results.loading import load_fits as load_fits

@@ -22,27 +22,42 @@ BLOCK = 50
 """How many resamples are drawn at a time."""
 
 
-def with_intervals(fitted: Fitted, resamples: int, cluster: str | None, seed: int) -> Fitted:
-    """The same fits, each with 95% intervals and the draws behind them."""
+def with_intervals(
+    fitted: Fitted, resamples: int, cluster: str | None, seed: int, hurried: bool = False
+) -> Fitted:
+    """The same fits, each with 95% intervals and the draws behind them.
+
+    If `hurried`, few runs are simulated only where the estimator knows no quicker way.
+    """
     member, rng = clusters(fitted.data, cluster), np.random.default_rng(seed)
     units, notes = int(member.max()) + 1, []
+    estimator, quick = fitted.estimator, None
+    few = f"With only {units} {'cluster' if cluster else 'run'}{'s' * (units > 1)} to resample,"
+    if units < FEW and (hurried or not estimator.simulated):
+        quick = estimator.disturbed(fitted.found, fitted.batch, rng, BLOCK, fitted.devices)
     if units >= FEW:
         blocks = range(0, resamples, BLOCK)
         counts = (
             rng.multinomial(units, np.full(units, 1 / units), BLOCK)[:, member] for _ in blocks
         )
-        points = fitted.estimator.resample(fitted.found, fitted.batch, counts, fitted.devices)
+        points = estimator.resample(fitted.found, fitted.batch, counts, fitted.devices)
         draws = _gathered(fitted, list(fitted.fits), points, resamples)
+    elif quick is not None:
+        draws = _gathered(fitted, list(fitted.fits), quick, resamples)
+        notes.append(
+            f"{few} the intervals take each agent's errors as independent of the others': read "
+            "them as the least uncertainty there is."
+        )
     else:
         seeds, draws = rng.integers(2**31, size=resamples).tolist(), {}
         for slot, fit in fitted.fits.items():
             copies = (pack(fitted.protocol.replicate(fit, fitted.data, each)) for each in seeds)
-            again = fitted.estimator.only(slot).again(fitted.found, copies, fitted.devices)
+            again = estimator.only(slot).again(fitted.found, copies, fitted.devices)
             draws |= _gathered(fitted, [slot], (each.point[None] for each in again), resamples)
         notes.append(
-            f"With only {units} {'cluster' if cluster else 'run'}{'s' * (units > 1)} to resample, "
-            "the intervals come from simulating each fit. They assume that its model is right, "
-            "and that its errors are independent: read them as the least uncertainty there is."
+            f"{few} the intervals come from simulating each fit. They assume that its model is "
+            "right, and that its errors are independent: read them as the least uncertainty there "
+            "is."
         )
     if resamples < 200:
         notes.append(f"Intervals from {resamples} resamples are rough. Use 1,000 for a paper.")

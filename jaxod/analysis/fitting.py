@@ -60,7 +60,7 @@ def compare(
     Args:
         models: names, or instances of your own `Model`; by default all of the paper's that apply.
         weights: `adjacency`, or `full` to fit a weight for each edge.
-        method: `one-step`, `rollout`, `latent` or `posts`.
+        method: `one-step`, `rollout`, `latent`, `instruments` or `posts`.
         solver: `auto`, `projected-gradient` or `qp`.
         by: labels of the runs; each combination of their values is fitted apart.
         holdout, holdout_steps: test on this share of the runs, or on each run's last steps.
@@ -78,8 +78,8 @@ def compare(
         seed=seed, bootstrap=bootstrap, placebo=placebo, samples=samples
     )
     models = [models] if isinstance(models, str | Model | type) else list(models)
-    models = models or _usual(_checked(data), weights, method)
-    data = _read_for(models, _checked(data), weights)
+    models = models or _usual(checked(data), weights, method)
+    data = _read_for(models, checked(data), weights)
     method = _suited(method, data)
 
     @cache
@@ -174,7 +174,7 @@ def fit_many(
         fits = jaxod.fit_many(jaxod.generate(truth, noise=0.1, seed=s) for s in range(1000))
     """
     (seed,) = _counts(seed=seed)
-    trains = [_read_for([model], _checked(data), weights).train for data in datasets]
+    trains = [_read_for([model], checked(data), weights).train for data in datasets]
     for number, train in enumerate(trains):
         if not any(run.transitions for run in train.runs):
             raise InputError(f"Dataset {number} has no transitions in its train runs.")
@@ -187,7 +187,8 @@ def fit_many(
     return fits
 
 
-def _checked(data: Dataset) -> Dataset:
+def checked(data: Dataset) -> Dataset:
+    """Refuse what is not a dataset."""
     if not isinstance(data, Dataset):
         raise InputError(
             f"Expected a Dataset, not {type(data).__name__}. Make one with jaxod.load, "

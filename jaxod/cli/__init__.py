@@ -8,6 +8,7 @@ from typing import Any
 import rich_click as click
 
 from jaxod.cli import cache
+from jaxod.cli.explain import explain
 from jaxod.cli.fit import demo, fit, report
 from jaxod.cli.inspect import inspect
 from jaxod.cli.predict import predict
@@ -45,5 +46,5 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for command in (fit, report, demo, predict, whatif, tipping, leverage, inspect):
+for command in (explain, fit, report, demo, predict, whatif, tipping, leverage, inspect):
     main.add_command(command)

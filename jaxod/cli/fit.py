@@ -34,7 +34,7 @@ PANELS: dict[str, dict[str, dict[str, Any]]] = {
         "--method": {
             "default": "one-step",
             "metavar": "NAME",
-            "help": "one-step (the default), rollout, latent or posts.",
+            "help": "one-step (the default), rollout, latent, instruments or posts.",
         },
         "--solver": {
             "default": "auto",
@@ -49,7 +49,11 @@ PANELS: dict[str, dict[str, dict[str, Any]]] = {
         "--from-step": {"default": 0, "metavar": "K", "help": "Drop the first K steps."},
     },
     "Testing and uncertainty": {
-        "--holdout": {"type": float, "metavar": "SHARE", "help": "Test on this share of the runs."},
+        "--holdout": {
+            "type": float,
+            "metavar": "SHARE",
+            "help": "Test on this share of the runs; 0 fits them all.",
+        },
         "--holdout-steps": {"type": int, "metavar": "K", "help": "Test on the last K steps."},
         "--cluster": {"metavar": "LABEL", "help": "Keep runs that share this label together."},
         "--bootstrap": {"default": 0, "metavar": "N", "help": "95% intervals from N resamples."},

@@ -50,8 +50,12 @@ def check_clusters(data: Dataset, label: str) -> None:
 
 def hold_out_runs(data: Dataset, share: float, cluster: str | None, seed: int) -> Dataset:
     """Test on a random share of the runs, or of the clusters, whatever their split was."""
-    if not 0 < share < 1:
-        raise InputError(f"--holdout is {share:g}; give a share between 0 and 1, such as 0.25.")
+    if not 0 <= share < 1:
+        raise InputError(
+            f"--holdout is {share:g}; give a share below 1, such as 0.25, or 0 to fit all runs."
+        )
+    if share == 0:
+        return data.with_runs(replace(run, split="train") for run in data.runs)
     member = clusters(data, cluster)
     count = member.max() + 1
     if count < 2:

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import repeat, tee
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree
@@ -45,6 +45,8 @@ class Estimator(Tree):
     """A way to fit the wanted members of a family. Calling it on a job is a pure JAX function."""
 
     family: Family
+    simulated: ClassVar[bool] = True
+    """Whether intervals on few runs come from simulating the fit, or else from `disturbed`."""
 
     @property
     def first(self) -> Estimator | None:
@@ -114,3 +116,9 @@ class Estimator(Tree):
         """The optimal points of the resamples, some at a time."""
         batches = (batch.weighted(row) for block in counts for row in block)
         return (each.point[None] for each in self.again(found, batches, devices))
+
+    def disturbed(
+        self, found: Optima, batch: Batch, rng: np.random.Generator, size: int, devices: Devices
+    ) -> Iterator[Float[np.ndarray, "resample slot coordinate"]] | None:
+        """Endless blocks of points that vary as the optimum would, if that needs no refitting."""
+        return None

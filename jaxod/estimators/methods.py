@@ -18,6 +18,7 @@ from jaxod.estimators.gradient.estimator import Descent
 from jaxod.estimators.gradient.latent import Latent
 from jaxod.estimators.gradient.objectives import FreeRollout, OneStep
 from jaxod.estimators.gradient.shrinkage import Marginal, Shrunk
+from jaxod.estimators.instruments.estimator import Instruments
 from jaxod.estimators.interface import Estimator
 from jaxod.estimators.protocols import InSteps, InTurns
 from jaxod.models.choice import Choice
@@ -40,12 +41,16 @@ class Method(NamedTuple):
     estimator: Callable[[Family, str, int], Estimator]
 
 
+def _refuse(solver: str) -> None:
+    if solver != "auto":
+        raise InputError(
+            f"--solver {solver} applies only to the one-step fit of the eight standard models."
+        )
+
+
 def _by_gradient(objective: OneStep) -> Callable[[Family, str, int], Estimator]:
     def estimator(family: Family, solver: str, seed: int) -> Estimator:
-        if solver != "auto":
-            raise InputError(
-                f"--solver {solver} applies only to the one-step fit of the eight standard models."
-            )
+        _refuse(solver)
         model = None if isinstance(family, Paper) else family.dynamics(family.origin[0])
         if model is None or not (isinstance(model, Choice) or model.per_agent):
             return Descent.of(family, objective, seed)
@@ -59,6 +64,11 @@ def _by_gradient(objective: OneStep) -> Callable[[Family, str, int], Estimator]:
         return Shrunk.of(family, Marginal.of(model), seed)
 
     return estimator
+
+
+def _instruments(family: Family, solver: str, seed: int) -> Estimator:
+    _refuse(solver)
+    return Instruments.of(family)
 
 
 def _one_step(family: Family, solver: str, seed: int) -> Estimator:
@@ -75,6 +85,7 @@ METHODS = {
     "one-step": Method(InSteps(), _one_step),
     "rollout": Method(InSteps(), _by_gradient(FreeRollout())),
     "latent": Method(InSteps(), _by_gradient(Latent())),
+    "instruments": Method(InSteps(), _instruments),
     "posts": Method(InTurns(), _one_step),
 }
 

@@ -38,6 +38,8 @@ METHODS = {
     "one-step": "The one-step method minimises the squared error of each move.",
     "rollout": "The rollout method minimises the error of whole predicted trajectories.",
     "latent": "The latent method takes each opinion as a noisy measurement of a hidden one.",
+    "instruments": "The instruments method predicts each move from earlier readings, which share "
+    "no error of measurement with it.",
     "posts": "The posts method predicts each post from its author's earlier posts and the feed it "
     "was shown, so its weights are per post, not per step.",
 }

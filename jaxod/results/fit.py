@@ -46,7 +46,7 @@ class Fit:
         params: the model at its optimum, on the scale [−1, 1].
         sse, n: the squared error that the method works with, and how many terms it sums.
         unidentified: the free parameters that the data cannot fix. They still have numbers.
-        noise: the standard deviation of a `shock`; from `latent`, also that of `measurement`.
+        noise: the standard deviation of a `shock`; from some methods, also of `measurement`.
         agents: the names of the rows of W, with full weights. `kinds` are those of the dataset.
         scale, log: how the user's units were mapped, as in `Dataset`.
         intervals: 95% intervals. `draws` are the resampled numbers behind them.
@@ -63,6 +63,7 @@ class Fit:
         conditions: the range of the mean opinion that agents `heard` in the train runs; for turns,
             also their `rate` for each agent, the `feed`'s size, the `window` and whether feeds
             are drawn from all earlier `posts`.
+        weak: the weights whose instruments are weak.
     """
 
     model: str
@@ -97,6 +98,7 @@ class Fit:
     by_agent: pd.DataFrame | None = None
     alike: float | None = None
     conditions: Mapping[str, Any] = field(default_factory=dict)
+    weak: tuple[str, ...] = ()
 
     @property
     def mse(self) -> float:
@@ -229,6 +231,7 @@ def record(fit: Fit) -> dict[str, Any]:
         "W": getattr(fit.params, "W", None) if fit.weights == "full" else None,
         "agents": fit.agents or None,
         "restarts": fit.restarts and fit.restarts._asdict(),
+        "weak": fit.weak or None,
         "intervals": fit.intervals,
         "placebo": None if fit.placebo is None else {"p": fit.placebo},
         "forecast": fit.forecast and fit.forecast.means(),

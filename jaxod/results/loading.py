@@ -68,6 +68,7 @@ def _fit(entry: dict[str, Any]) -> Fit:
         from_table=state.get("from_table", False),
         by_agent=pd.DataFrame(entry["by_agent"]) if "by_agent" in entry else None,
         alike=entry.get("alike", {}).get("p"),
+        weak=tuple(entry.get("weak", ())),
         notes=tuple(entry["notes"]),
         **{name: state[name] for name in SETTINGS if name in state},
     )

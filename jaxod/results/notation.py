@@ -1,6 +1,7 @@
 """How a number is written, in a terminal, on the page and in LaTeX."""
 
 import math
+from collections.abc import Sequence
 from textwrap import fill
 
 
@@ -36,3 +37,8 @@ def span(low: float, high: float) -> str:
 def paragraphs(*parts: str) -> str:
     """Sentences wrapped for a terminal, and tables as they are, with a blank line between."""
     return "\n\n".join(p if "\n" in p else fill(p, 96, break_on_hyphens=False) for p in parts)
+
+
+def listed(parts: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

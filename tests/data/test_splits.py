@@ -44,7 +44,7 @@ def test_from_step_moves_the_first_opinion():
     ("split", "message"),
     [
         (lambda: splits.groups(DATA, "topic"), "no label 'topic'.*team, llm"),
-        (lambda: splits.hold_out_runs(DATA, 1, None, 0), "between 0 and 1"),
+        (lambda: splits.hold_out_runs(DATA, 1, None, 0), "a share below 1"),
         (
             lambda: splits.hold_out_runs(DATA.with_runs(DATA.runs[:1]), 0.5, None, 0),
             "holdout-steps",

@@ -101,7 +101,7 @@ def _among(solve: SimplexSolver, allowed: Array, gram: Array, free: Array) -> So
 
 
 def _solved(wanted: Array, solver: SimplexSolver, tables: Array) -> Array:
-    return _of_tables(wanted, tables, solver)
+    return of_tables(wanted, tables, solver)
 
 
 def _on_grid(table_at: Callable[[Batch, np.ndarray], Array], batch: Batch) -> Array:
@@ -156,9 +156,11 @@ def _settle(
 
 
 @stage
-def _of_tables(
+def of_tables(
     wanted: Bool[Array, " model"], tables: Array, solver: SimplexSolver = solve_faces
 ) -> Float[Array, "resample model coordinate"]:
+    """The optimal points of each table on the grid."""
+
     def solve(table: Table) -> Array:
         candidates, _ = homophily.search(table, 1e-4 * table[0, 0, 0], wanted, solver)
         curve = homophily.along_table(table)

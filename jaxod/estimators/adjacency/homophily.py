@@ -68,6 +68,12 @@ def interpolated(few: Table) -> tuple[Table, Float[Array, ""]]:
     return jnp.tensordot(_basis(POINTS, LANES), series, 1), jnp.abs(series[-2:]).max()
 
 
+def at_point(table: Float[Array, "point ..."], x: Float[Array, ""]) -> Array:
+    """What is tabulated on the grid, at any x."""
+    terms = jnp.cos(np.arange(POINTS) * jnp.arccos(jnp.clip(1 - 2 * x / TOP, -1, 1)))
+    return jnp.tensordot(terms @ _to_series(POINTS)[:, 0], table, 1)
+
+
 def without_homophily(wanted: Bool[Array, " model"], corners: int = 5) -> Candidates:
     """γ = 0 for each wanted model."""
     x, no = jnp.zeros(len(MODEL)), jnp.zeros(len(MODEL), bool)

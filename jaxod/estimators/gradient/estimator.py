@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from typing import Any
 
 import jax
@@ -136,6 +137,22 @@ class Descent(Estimator):
             jax.tree.map(partial(np.tensordot, block, axes=(1, 1)), by_run) for block in counts
         )
         return sweep(Partial(_newton, self, found.point), blocks)
+
+    def disturbed(
+        self, found: Optima, batch: Batch, rng: np.random.Generator, size: int, devices: Devices
+    ) -> Iterator | None:
+        """The gradient of a deviance has twice its curvature for a covariance."""
+        if not self.objective.dense:
+            return None
+        strength, axes = np.linalg.eigh(np.nan_to_num(found.curvature))
+        root = axes * np.sqrt(2 * strength.clip(0))[:, None]
+        ones: Any = np.ones((size, len(axes)))
+
+        def block() -> tuple[Expansion, np.ndarray]:
+            gradient = np.einsum("sij,rsj->rsi", root, rng.normal(size=(size, *strength.shape)))
+            return Expansion(ones, gradient, ones[..., None, None] * found.curvature), ones
+
+        return sweep(Partial(_newton, self, found.point), (block() for _ in count()))
 
     def _onward(
         self, found: Optima, batches: Iterable[Batch], devices: Devices, used: Any, tolerance: float

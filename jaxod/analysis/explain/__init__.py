@@ -1,0 +1,1 @@
+"""One answer from many analyses: `approaches` chooses them, and `verdicts` judges them."""

@@ -1,0 +1,124 @@
+"""Run the analyses that an approach names, and put their answer together."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from jaxod.analysis.bootstrap import with_intervals
+from jaxod.analysis.explain.approaches import Approach, Way, approach, from_step
+from jaxod.analysis.explain.remarks import REMARKS
+from jaxod.analysis.explain.verdicts import judge, sizes
+from jaxod.analysis.fitting import checked
+from jaxod.analysis.moves import moves_of
+from jaxod.analysis.traps import fitted
+from jaxod.data import splits
+from jaxod.data.dataset import Dataset
+from jaxod.data.errors import InputError, whole
+from jaxod.models.profile import NEGLIGIBLE
+from jaxod.models.schedules import schedules
+from jaxod.models.turns import as_moves
+from jaxod.results.explanation import Analysis, Explanation, Explanations
+from jaxod.results.fit import Fit
+from jaxod.results.intervals import FEW
+from jaxod.results.moves import Moves
+
+RESAMPLES, FEWER = 1000, 200
+"""For the chosen analysis; and for checks, or where each resample is a simulated study."""
+
+GAIN = 4.0
+"""The fall in deviance that homophily must bring: about the 95% point of χ² with one degree."""
+
+
+def explain(
+    data: Dataset, *, by: str | Sequence[str] = (), cluster: str | None = None, seed: int = 0
+) -> Explanations:
+    """Say which terms move these opinions, by the method that the data permit, from all runs.
+
+    Args:
+        by: labels of the runs; each combination of their values is explained apart.
+        cluster: a label; runs that share it are resampled together.
+
+    Example:
+        print(jaxod.explain(jaxod.load(jaxod.example()), by="topic"))
+    """
+    seed, groups = whole("seed", seed, 0, 2**31 - 1), splits.groups(checked(data), by)
+    usable = [(labels, part) for labels, part in groups if part.transitions]
+    if not usable:
+        raise InputError(
+            "There is nothing to explain: no agent has opinions at two steps in a row."
+        )
+    found = [explain_group(*group, cluster, seed + at) for at, group in enumerate(usable)]
+    return Explanations(
+        tuple(found), tuple(labels for labels, part in groups if not part.transitions)
+    )
+
+
+def explain_group(
+    labels: dict[str, str], data: Dataset, cluster: str | None, seed: int
+) -> Explanation:
+    """The answer for some runs that have moves."""
+    moving = (run for run in data.runs if run.transitions or run.posts is not None)
+    data = data.with_runs(replace(run, split="train") for run in moving)
+    how, units = approach(data, cluster, seed), int(splits.clusters(data, cluster).max()) + 1
+
+    def analyse(way: Way) -> Analysis:
+        fit = _fit(data, way, how, cluster, units, seed)
+        fit = replace(fit, group=labels, from_step=way.from_step, cluster=cluster, seed=seed)
+        return Analysis(fit, sizes(fit, units), way.flaw)
+
+    # Most of the time goes on compiling, and the methods can do that side by side.
+    with ThreadPoolExecutor(2) as pool:
+        analyses = tuple(pool.map(analyse, [how.chosen, *how.checks]))
+    unit = "cluster" if cluster else "run"
+    cautions = list(how.cautions)
+    if units < FEW:
+        cautions.append(
+            f"With fewer than {FEW} {unit}s, the intervals assume that the model is right, and "
+            "may be too narrow."
+        )
+    if not analyses[0].fit.converged:
+        cautions.append("The solver did not converge, so a better fit may exist.")
+    verdicts = judge(analyses, how.doubts, units, unit)
+    found = Explanation(data, analyses, verdicts, how.why, tuple(how.found), _moves(data, analyses))
+    remarks = tuple(line for remark in REMARKS for line in remark(found))
+    return replace(found, remarks=remarks, cautions=tuple(cautions))
+
+
+def _fit(data: Dataset, way: Way, how: Approach, cluster: str | None, units: int, seed: int) -> Fit:
+    """The model with homophily if that is clearly there, and otherwise the one without.
+
+    A free γ would blur λ_neigh for nothing: as it grows, neighbours become copies of the agent.
+    """
+    chosen, refitting = way is how.chosen, way.method == "rollout"
+    family = fitted(from_step(data, way.from_step), how.models, way.method, seed)
+    if chosen or not way.flaw:
+        count = FEWER // 5 if refitting else RESAMPLES if chosen and units >= FEW else FEWER
+        family = with_intervals(family, count, cluster, seed, hurried=True)
+    plain, *richer = family.fits.values()
+    for rich in richer:
+        gain = plain.n * np.log((plain.sse + 1e-12) / (rich.sse + 1e-12))
+        if plain.intervals is None or rich.intervals is None:
+            return rich if gain > 4 * GAIN else plain
+        low, high = rich.intervals["gamma"]
+        if gain > GAIN and low > NEGLIGIBLE:
+            return rich
+        plain = replace(plain, intervals={**plain.intervals, "gamma": (0.0, high)})
+    return plain
+
+
+def _moves(data: Dataset, analyses: Sequence[Analysis]) -> Moves:
+    fit, *others = (each.fit for each in analyses)
+    if fit.method == "posts":
+        posts = schedules(data)
+        steps = [np.tile(np.floor(each.time).astype(int), 2) for each in posts]
+        return moves_of(as_moves(data, posts), steps, fit.params, None)
+    plain = [o.params for o in others if (o.method, o.from_step) == ("one-step", fit.from_step)]
+    steps = [np.arange(len(run.steps) - 1)[:, None] for run in data.runs]
+    # The fit's z(0) is the opinion at its own first step.
+    anchored = data.with_runs(
+        replace(run, past=run.opinions[fit.from_step :]) if fit.from_step else run
+        for run in data.runs
+    )
+    return moves_of(anchored, steps, fit.params, plain[0] if plain else None)

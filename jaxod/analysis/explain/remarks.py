@@ -1,0 +1,94 @@
+"""What else a reader should know. A further sentence is one more function in `REMARKS`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+
+import numpy as np
+
+from jaxod.data.alignment import graph_numbers
+from jaxod.data.dataset import counted
+from jaxod.results.explanation import PULLS, WORDS, Explanation
+from jaxod.results.intervals import FEW
+from jaxod.results.notation import listed
+
+APART = 0.15
+"""Shares that differ by more than this are worth a mention."""
+
+
+def _checks(found: Explanation) -> Iterator[str]:
+    """Which analyses agree, and what the others would have had the reader believe."""
+    chosen, *checks = found.analyses
+    agreeing, others = [], []
+    for check in checks:
+        gaps = {term: abs(check.sizes[term].value - chosen.sizes[term].value) for term in PULLS}
+        apart = [term for term, gap in gaps.items() if gap > APART]
+        if not apart:
+            agreeing += [check.title] * (not check.flaw)
+            continue
+        term = "neighbours" if "neighbours" in apart else max(apart, key=gaps.__getitem__)
+        size = check.sizes[term]
+        share = f"{size.value:.0%}" if np.isnan(size.low) else size.text(term)
+        line = f"{check.title} gives {WORDS[term]} {share}"
+        others.append(line + f", misled by {check.flaw}" * bool(check.flaw))
+    parts = [f"{listed(agreeing)} agree{'s' * (len(agreeing) == 1)}"] * bool(agreeing) + others
+    if parts:
+        yield f"Other analyses: {'; '.join(parts)}."
+
+
+def _pace(found: Explanation) -> Iterator[str]:
+    """The model has one set of weights for all steps."""
+    if found.moves is None or found.fit.method == "posts":
+        return
+    moves, start = found.moves, found.fit.from_step
+    (first, doubt), (later, other) = (
+        moves.where(chosen).slope() for chosen in (moves.step == start, moves.step > start)
+    )
+    # Error in the readings adds to the slope, and more so as opinions draw together.
+    exact = found.fit.noise.get("measurement", 0) < found.fit.noise["shock"]
+    changed = abs(first - later) > max(4 * np.hypot(doubt, other), 0.3 * max(first, later))
+    if changed and min(first, later) > 0 and (exact or later < first):
+        yield (
+            f"Agents close {first:.0%} of the gap to what they hear in their first move, and "
+            f"{later:.0%} after it. The weights are an average over the steps."
+        )
+
+
+def _stillness(found: Explanation) -> Iterator[str]:
+    if found.moves is None or found.analyses[0].flaw == "running means":
+        return
+    if 0.15 < (still := found.moves.still) < 1:
+        yield (
+            f"{still:.0%} of the moves are exactly zero, so the weights average over agents who "
+            "stay and agents who move."
+        )
+
+
+def _cluster(found: Explanation) -> Iterator[str]:
+    """The finest label whose runs have people or a graph in common, and only they."""
+    runs, graphs = found.data.runs, graph_numbers(found.data.runs)
+    if found.fit.cluster is not None or len(runs) < FEW:
+        return
+    shared: dict[str, list[set[Hashable]]] = {
+        "agents": [set(run.agents[:1000].tolist()) for run in runs],
+        "a graph": [{graph} for graph in graphs],
+    }
+    likely = []
+    for label in dict.fromkeys(name for run in runs for name in run.labels):
+        values = [run.labels.get(label, "") for run in runs]
+        for what, things in shared.items():
+            homes = defaultdict(list)
+            for value, own in zip(values, things, strict=True):
+                for thing in own:
+                    homes[thing].append(value)
+            apart = all(len(set(each)) == 1 for each in homes.values())
+            repeated = np.mean([len(each) > 1 for each in homes.values()]) > 0.5
+            if apart and repeated and len(set(values)) > 1:
+                likely.append((len(set(values)), label, what))
+    if likely:
+        count, label, what = max(likely, key=lambda each: each[0])
+        line = f"Runs with the same {label} share {what}, so the intervals may be too narrow"
+        few = f", but {counted([count], 'cluster')} are too few for --cluster {label} to mend that."
+        yield line + (few if count < FEW else f". Try --cluster {label}.")
+
+
+REMARKS: list[Callable[[Explanation], Iterator[str]]] = [_checks, _pace, _stillness, _cluster]

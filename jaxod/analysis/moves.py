@@ -1,0 +1,50 @@
+"""Each move beside what was heard before it, and beside what a fit expects."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jax.tree_util import Partial
+from jaxtyping import Array, Float
+
+from jaxod.data.dataset import Dataset
+from jaxod.mapping import stage, sweep
+from jaxod.models.dynamics import residuals
+from jaxod.models.model import Model
+from jaxod.models.packing import kept, unpack
+from jaxod.models.panel import Panel
+from jaxod.models.profile import Profile
+from jaxod.results.moves import Moves
+
+LISTENER = Profile(*np.array([0.0, 1.0, 0.0, 0.0, 0.0, 0.0]))
+"""Its prediction is the mean of what an agent hears."""
+
+
+def misses(params: Model, data: Dataset) -> list[Float[np.ndarray, "move agent"]]:
+    """For each run, each opinion less its one-step prediction; NaN where a move does not count."""
+    found = unpack(data, sweep(Partial(_residuals, params), kept(data).panels))
+    moves = (np.diff(run.opinions, axis=0) for run in data.runs)
+    return [errors[: len(move)] + 0 * move for errors, move in zip(found, moves, strict=True)]
+
+
+def moves_of(
+    data: Dataset, steps: Sequence[np.ndarray], corrected: Model, plain: Model | None
+) -> Moves:
+    """The moves that count, given the step of each and the fits to draw through them."""
+    change = [np.diff(run.opinions, axis=0) for run in data.runs]
+
+    def flat(arrays: Sequence[np.ndarray]) -> np.ndarray:
+        pairs = zip(arrays, change, strict=True)
+        return np.concatenate(
+            [np.broadcast_to(a, move.shape)[~np.isnan(move)] for a, move in pairs]
+        )
+
+    move = flat(change)
+    gap, fitted, uncorrected = (
+        model and move - flat(misses(model, data)) for model in (LISTENER, corrected, plain)
+    )
+    return Moves(flat(steps), gap, move, fitted, uncorrected)
+
+
+@stage
+def _residuals(params: Model, panel: Panel) -> Float[Array, "run move agent"]:
+    return panel.map(lambda run: residuals(params, run))

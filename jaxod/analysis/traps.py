@@ -1,0 +1,167 @@
+"""Tests for what is known to mislead a fit. Each gives the size of its trap, or else zero."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from jaxod.analysis.bootstrap import with_intervals
+from jaxod.analysis.fitted import Fitted, fit_all
+from jaxod.analysis.moves import misses
+from jaxod.data.dataset import Dataset
+from jaxod.data.run import Run
+from jaxod.estimators.methods import recipe
+from jaxod.estimators.protocols import orders
+from jaxod.models.profile import Profile
+from jaxod.results.fit import Fit
+
+PLAIN, RICHEST = "fj+bias", "fj+homo+bias"
+
+UNHEARD = 0.01
+"""The share of unheard neighbours from which they bias λ_neigh by enough to matter."""
+
+DRAWS = 40
+"""How many resamples, or shuffles, give the spread of a test's statistic."""
+
+
+def fitted(data: Dataset, models: Sequence[str], method: str, seed: int = 0) -> Fitted:
+    """Some of the paper's models, fitted to all the runs."""
+    ((family,),) = fit_all(recipe(models, 0, method, "adjacency", "auto", seed), [data], None)
+    return family
+
+
+def waves(data: Dataset) -> int:
+    """The most opinions that any agent has."""
+    return max(int((~np.isnan(run.opinions)).sum(axis=0).max()) for run in data.runs)
+
+
+def running_means(data: Dataset) -> float:
+    """The share of moves that are exactly zero, if they look like pauses between posts."""
+    still = sum(np.count_nonzero(run.opinions[1:] == run.opinions[:-1]) for run in data.runs)
+    # On a coarse scale, or at a fixed point, standing still is no sign of anything.
+    restarted = sum(
+        np.count_nonzero((z[1:-1] == z[:-2]) & (np.abs(z[2:] - z[1:-1]) > 1e-6))
+        for z in (run.opinions for run in data.runs)
+    )
+    levels = np.unique(np.concatenate([run.opinions.ravel()[-1000:] for run in data.runs[:50]]))
+    found = still > data.transitions / 3 and restarted > data.transitions / 8 and len(levels) > 101
+    return still / data.transitions if found else 0.0
+
+
+def missing(data: Dataset) -> float:
+    """The share of the ties behind the moves whose source has no opinion at that step.
+
+    An agent with no opinion at any step is not counted, since no method could stand in for it.
+    """
+    unheard = ties = 0
+    for run in data.runs:
+        known, edges = ~np.isnan(run.opinions), run.edges
+        moving = known[1:] & known[:-1]
+        if known.all():
+            ties += len(edges) * (len(moving) if edges.step is None else 1)
+            continue
+        edges = edges.where(known.any(axis=0)[edges.source] & (edges.source != edges.target))
+        for t in range(len(moving)):
+            counted = moving[t, edges.target] & (True if edges.step is None else edges.step == t)
+            ties += np.count_nonzero(counted)
+            unheard += np.count_nonzero(counted & ~known[t, edges.source])
+    return unheard / ties if unheard > UNHEARD * ties else 0.0
+
+
+def measurement_error(data: Dataset) -> float:
+    """The correlation of successive residuals, which an error of measurement makes negative.
+
+    So can homophily that the model lacks, or weights that missing opinions have biased. The sign
+    must therefore outlast the fits that allow for those.
+    """
+    steps = waves(data)
+    later = without_first_move(data) if steps > 3 else data
+    fits = [(later, PLAIN, "one-step"), (later, RICHEST, "one-step")]
+    if steps < 3 or not later.transitions:
+        return 0.0
+    found = []
+    for part, model, method in fits + [(data, RICHEST, "instruments")] * bool(missing(data)):
+        (fit,) = fitted(part, [model], method).fits.values()
+        found.append(_echo(fit, later))
+        if not found[-1]:
+            return 0.0
+    return found[0]
+
+
+def _echo(fit: Fit, data: Dataset) -> float:
+    errors = misses(fit.params, data)
+    pairs = np.hstack([np.reshape([each[:-1], each[1:]], (2, -1)) for each in errors])
+    pairs = pairs[:, ~np.isnan(pairs).any(axis=0)]
+    products, size = pairs.prod(axis=0), np.sum(pairs**2) / 2
+    clear = products.sum() < -max(3 * np.linalg.norm(products), 0.03 * size)
+    return float(products.sum() / size) if clear and size > 1e-8 * len(products) else 0.0
+
+
+def without_first_move(data: Dataset) -> Dataset:
+    """The same runs and z(0), in arrays of the same shape, but with no move out of step 0."""
+
+    def later(run: Run) -> Run:
+        opinions = np.vstack([run.opinions[0] * np.nan, run.opinions[1:]])
+        return replace(run, opinions=opinions, past=run.initial[None])
+
+    return data.with_runs(map(later, data.runs))
+
+
+def first_step(data: Dataset, noisy: bool, seed: int) -> float:
+    """How far the first move is from the rule of the later ones: in its mean, or in its slope on
+    the first opinion. `noisy` is whether the one-step fit of that rule would be misled."""
+    if waves(data) < 4 + noisy:
+        return 0.0
+    part, method = (data, "instruments") if noisy else (without_first_move(data), "one-step")
+    (fit,) = with_intervals(fitted(part, [RICHEST], method), DRAWS, None, seed).fits.values()
+    errors, draws = misses(fit.params, data), fit.draws or {}
+
+    def drift(errors: list[np.ndarray], t: int) -> np.ndarray:
+        """The mean of the residuals at a step, and their product with the standardised opinion."""
+        pairs = zip(errors, data.runs, strict=True)
+        r, z = np.hstack([[each[t], run.opinions[t]] for each, run in pairs if t < len(each)])
+        r, z = r[~np.isnan(r)], z[~np.isnan(r)]
+        if len(r) < 10:
+            return np.full(3, np.nan)
+        return np.array([r.mean(), r @ (z - z.mean()) / len(r) / (z.std() + 1e-9), z.std()])
+
+    first, *later = (drift(errors, t) for t in range(min(max(map(len, errors)), 20)))
+    later = [each[:2] for each in later if not np.isnan(each[0])]
+    if not later or np.isnan(first[0]) or "lambda_self" in fit.unidentified:
+        return 0.0
+    others = np.nan_to_num([*draws.values()]).T
+    doubt = np.var([drift(misses(Profile(*each), data), 0)[:2] for each in others], axis=0)
+    mse = np.nanmean(np.concatenate([each[1:].ravel() for each in errors]) ** 2)
+    starts = np.concatenate([each[:1].ravel() for each in errors])
+    chance = np.nanvar(starts) / np.count_nonzero(~np.isnan(starts))
+    doubt += np.maximum(chance, np.mean(np.square(later), axis=0))
+    # An error in the first reading tilts the slope too, by no more than this.
+    tilt = noisy * mse / (first[2] + 1e-9)
+    size = np.array([abs(first[0]), max(first[1], -first[1] - tilt)])
+    return float(np.max(size * (size > np.maximum(4 * doubt**0.5, mse**0.5 / 4 + 1e-3))))
+
+
+def like_minded(data: Dataset, seed: int) -> tuple[float, float] | None:
+    """How far apart neighbours start, and shuffled agents; None unless neighbours are nearer."""
+    real, shuffled = distances(data, [run.initial for run in data.runs], seed)
+    near = real < shuffled.mean() - 2.5 * shuffled.std() - 1e-9
+    return (real, float(shuffled.mean())) if near else None
+
+
+def distances(data: Dataset, values: Sequence[np.ndarray], seed: int) -> tuple[float, np.ndarray]:
+    """The mean distance in some values across the ties, as it is and under shuffles."""
+    drawn = islice(orders(data, np.random.default_rng(seed)), DRAWS)
+    shuffled = ([z[at] for z, at in zip(values, order, strict=True)] for order in drawn)
+    return _distance(data, values), np.array([_distance(data, each) for each in shuffled])
+
+
+def _distance(data: Dataset, values: Sequence[np.ndarray]) -> float:
+    total = mass = 0.0
+    for run, z in zip(data.runs, values, strict=True):
+        source, target = run.edges.source, run.edges.target
+        gap = np.abs(z[source] - z[target])
+        counted = ~np.isnan(gap) & (source != target)
+        total += run.edges.weight[counted] @ gap[counted]
+        mass += run.edges.weight[counted].sum()
+    return total / mass if mass else 0.0

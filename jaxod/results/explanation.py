@@ -1,0 +1,249 @@
+"""What `explain` returns: a verdict on each term, and the analyses behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from rich.console import RenderableType
+
+from jaxod.data.dataset import Dataset, counted
+from jaxod.results import passages
+from jaxod.results.documents import to_json, write_json
+from jaxod.results.fit import Fit, saved_record
+from jaxod.results.moves import Moves
+from jaxod.results.notation import listed, number
+from jaxod.results.passages import Line
+
+TERMS = {
+    "neighbours": "lambda_neigh",
+    "first_opinion": "lambda_0",
+    "bias": "lambda_b",
+    "homophily": "gamma",
+}
+PULLS = tuple(TERMS)[:3]
+WORDS = {"neighbours": "neighbours", "first_opinion": "the first opinion", "bias": "a shared bias"}
+TITLES = {
+    "neighbours": "Neighbours",
+    "first_opinion": "First opinion",
+    "bias": "Shared bias",
+    "homophily": "Favouring the like-minded",
+}
+
+
+class Span(NamedTuple):
+    """A share of the pull, or γ, with its 95% interval. What is not known is NaN."""
+
+    value: float
+    low: float
+    high: float
+
+    def text(self, term: str) -> str:
+        form = ".0%" if term in PULLS else ".3g" if self.high > 10 else ".1f"
+        value, low, high = (number(each, form) for each in self)
+        return f"{value} ({low} to {high})"
+
+
+class Verdict(NamedTuple):
+    """`yes`, `no` or `unsettled`; and for the last, why, and what would settle it."""
+
+    answer: str
+    size: Span
+    reason: str = ""
+
+
+class Analysis(NamedTuple):
+    """A fit, each term's size in it, and the trap that misleads it here, if any does."""
+
+    fit: Fit
+    sizes: Mapping[str, Span]
+    flaw: str = ""
+
+    @property
+    def title(self) -> str:
+        """Its method, by the name that `jaxod fit` knows."""
+        return self.fit.method + f" from step {self.fit.from_step}" * bool(self.fit.from_step)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """The answer for one group of runs.
+
+    Attributes:
+        analyses: the chosen one, and then the checks.
+        why: the reason for that choice. `traps` names those that were found.
+        remarks, cautions: further sentences.
+    """
+
+    data: Dataset
+    analyses: tuple[Analysis, ...]
+    verdicts: Mapping[str, Verdict]
+    why: str
+    traps: tuple[str, ...] = ()
+    moves: Moves | None = None
+    remarks: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+
+    @property
+    def fit(self) -> Fit:
+        """The chosen fit, for `predict`."""
+        return self.analyses[0].fit
+
+    @property
+    def title(self) -> str:
+        """The group's labels in a line; empty for a dataset that was not divided."""
+        return ", ".join(f"{label} = {value}" for label, value in self.fit.group.items())
+
+    @property
+    def headline(self) -> str:
+        """The answer in a sentence. It ranks two terms only if their intervals are apart."""
+        sizes = {t: v.size for t, v in self.verdicts.items() if t in PULLS and v.answer == "yes"}
+        unsure = [t for t, v in self.verdicts.items() if t in PULLS and v.answer == "unsettled"]
+        if not sizes:
+            return "These data do not settle what moves the opinions."
+        first, *rest = sorted(sizes, key=lambda term: -sizes[term].value)
+        others = [self.verdicts[term].size.high for term in (*rest, *unsure)]
+        if rest and all(sizes[first].low > high for high in others):
+            line = f"most by {WORDS[first]}, and also by {listed([WORDS[term] for term in rest])}"
+        else:
+            line = f"by {listed([WORDS[term] for term in (first, *rest)])}"
+        maybe = f"; perhaps also by {listed([WORDS[term] for term in unsure])}" * bool(unsure)
+        return f"These opinions are moved {line}{maybe}."
+
+    def detail(self, term: str) -> str:
+        """A term's size, and what is to be said beside it."""
+        (answer, size, reason), fit = self.verdicts[term], self.fit
+        known = not np.isnan(size).any() and {"lambda_neigh", TERMS[term]} & {*fit.free}
+        if not known or (term == "homophily" and self.verdicts["neighbours"].answer != "yes"):
+            return reason
+        if term == "homophily":
+            line = f"Its strength γ is {size.text(term)}"
+            if "gamma" not in fit.free:
+                line = f"Its strength γ is at most {number(size.high, '.3g')}"
+        else:
+            line = f"{size.text(term)} of the pull"
+        if term == "bias" and answer == "yes" and fit.intervals is not None:
+            ends = np.array([fit.values["b"], *fit.intervals["b"]])
+            units = self.data.to_units(ends)
+            marks = ends if units is None else units
+            b, low, high = (number(x, ".2f" if abs(marks).max() < 100 else ",.0f") for x in marks)
+            line += f", towards {b} ({low} to {high}){' on a scale of -1 to 1' * (units is None)}"
+        return f"{line}. {reason}".strip()
+
+    @property
+    def basis(self) -> str:
+        """How much data there is, and what the pull is."""
+        fit, unit = self.fit, "step"
+        if fit.method == "posts":
+            unit = "event" if self.data.meta.get("events") else "post"
+        runs = counted([len(self.data.runs)], "run")
+        size = counted([fit.n], "move" if unit == "step" else unit)
+        kept = fit.values["lambda_self"] + fit.values["lambda_0"] * ("lambda_0" in fit.unidentified)
+        return f"From {size} in {runs}. At each {unit} an agent keeps {kept:.0%} of its opinion."
+
+    @property
+    def choice(self) -> str:
+        """The method, and why it was chosen."""
+        return f"Method: {self.analyses[0].title}. {self.why}"
+
+    def record(self) -> dict[str, Any]:
+        """What `--json` prints of it."""
+
+        def of(analysis: Analysis) -> dict[str, Any]:
+            fit = analysis.fit
+            return {
+                **{"method": fit.method, "from_step": fit.from_step, "model": fit.model},
+                **{"params": fit.values, "intervals": fit.intervals},
+                "shares": {term: analysis.sizes[term]._asdict() for term in PULLS},
+                "misled_by": analysis.flaw or None,
+            }
+
+        return {
+            "group": self.fit.group,
+            **of(self.analyses[0]),
+            "verdicts": {term: each.answer for term, each in self.verdicts.items()},
+            "reasons": {term: each.reason for term, each in self.verdicts.items() if each.reason},
+            "checks": [of(each) for each in self.analyses[1:]],
+            **{
+                key: getattr(self, key)
+                for key in ("headline", "traps", "why", "remarks", "cautions")
+            },
+        }
+
+    def __repr__(self) -> str:
+        return repr(Explanations((self,)))
+
+
+KEY = "The pull is the part that an agent does not keep. Ranges are 95% intervals."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanations:
+    """What `explain` returns: an `Explanation` for each group. It prints as the command does.
+
+    Attributes:
+        idle: the labels of the groups in which nothing moves, and which have none.
+    """
+
+    explanations: tuple[Explanation, ...]
+    idle: tuple[Mapping[str, str], ...] = ()
+
+    def __iter__(self) -> Iterator[Explanation]:
+        return iter(self.explanations)
+
+    def __len__(self) -> int:
+        return len(self.explanations)
+
+    def __getitem__(self, at: int) -> Explanation:
+        return self.explanations[at]
+
+    @property
+    def common(self) -> list[str]:
+        """The sentences that hold for each of several groups, and so are said once."""
+        first, *rest = ([each.choice, *each.remarks, *each.cautions] for each in self)
+        return [line for line in first if rest and all(line in other for other in rest)]
+
+    def table(self) -> pd.DataFrame:
+        """A row for each group and term: its verdict, and its share or γ with the interval."""
+        return pd.DataFrame(
+            {**each.fit.group, "term": term, "verdict": answer, **size._asdict(), "reason": reason}
+            for each in self
+            for term, (answer, size, reason) in each.verdicts.items()
+        )
+
+    def to_json(self) -> str:
+        """What `jaxod explain --json` prints."""
+        return to_json({"explanations": [each.record() for each in self]})
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the chosen fits to a JSON file that `load_fits` and `jaxod predict` read."""
+        fits = [saved_record(each.fit) for each in self]
+        write_json(path, {"fits": fits, "explanations": [each.record() for each in self]})
+
+    def _passages(self) -> Iterator[Line]:
+        common = self.common
+        for each in self:
+            yield Line(f"{each.title}: " * bool(each.title) + each.headline, "bold")
+            for term, verdict in each.verdicts.items():
+                yield Line(f"  {TITLES[term]}: {verdict.answer}. {each.detail(term)}")
+            yield Line(each.basis)
+            yield from (Line(line) for line in (each.choice, *each.remarks) if line not in common)
+            yield from (Line(line, "yellow") for line in each.cautions if line not in common)
+            yield from [Line("")] * (len(self) > 1)
+        yield from (Line(line, "yellow" * (line in self[0].cautions)) for line in common)
+        for labels in self.idle:
+            yield Line(f"{'/'.join(labels.values())} has no moves to explain.", "yellow")
+        yield Line(KEY, "dim")
+
+    def __rich__(self) -> RenderableType:
+        return passages.for_terminal(self._passages())
+
+    def __repr__(self) -> str:
+        return passages.as_text(self._passages())
+
+    def _repr_html_(self) -> str:
+        return passages.for_notebook(self._passages())
