@@ -153,7 +153,7 @@ def fit(data: Dataset, model: str | Model | None = None, **options: Any) -> Fit:
     """
     options.setdefault("advice", False)
     if model is None:
-        model = "choice" if _checked(data).answers else "fj+homo+bias"
+        model = "choice" if checked(data).answers else "fj+homo+bias"
     (group,) = compare(data, [model], by=(), **options).groups
     (only,) = group.fits
     return replace(only, notes=(*only.notes, *group.advice))
