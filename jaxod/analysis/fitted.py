@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import tee
 from typing import NamedTuple
 
+import numpy as np
+
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.estimators.interface import Estimator, Optima
@@ -69,8 +71,8 @@ def _fit(
     notes = list(fields.pop("notes", ()))
     if not found.converged[slot]:
         notes.append("The solver did not converge, so a better fit may exist.")
-    values = fields["params"].summary()
-    gamma = values.get("gamma", 0)
+    values = vars(fields["params"])
+    gamma = values["gamma"] if np.ndim(values.get("gamma", ())) == 0 else 0
     if gamma >= GAMMA_LIMIT * (1 - 1e-6) and "gamma" not in fields["unidentified"]:
         notes.append(
             f"γ is at its upper limit of {GAMMA_LIMIT:g}: agents seem to hear only the neighbour "
@@ -79,7 +81,7 @@ def _fit(
     noise = {kind: float(found.noise[kind][slot]) for kind in sorted(found.noise, reverse=True)}
     if (
         data.traits.framed
-        and any(name.partition("[")[0] in ("b", "bias") for name in values)
+        and any(name in ("b", "bias") for name in values)
         and not any("framing" in name for name in values)
     ):
         notes.append("The framing varies, but this fit has one bias for both framings.")

@@ -13,7 +13,7 @@ from jaxod.analysis.advice import advise
 from jaxod.analysis.bootstrap import with_intervals
 from jaxod.analysis.errors import baseline_errors, with_errors
 from jaxod.analysis.fitted import fit_all
-from jaxod.analysis.forecasting.conditions import conditions_of
+from jaxod.analysis.forecasting.conditions import conditions_of, turns_of
 from jaxod.analysis.placebo import placebo_cautions, with_placebo
 from jaxod.analysis.single_errors import are_single, single_baselines
 from jaxod.data import splits, trials
@@ -176,14 +176,16 @@ def fit_many(
     (seed,) = _counts(seed=seed)
     trains = [_read_for([model], checked(data), weights).train for data in datasets]
     for number, train in enumerate(trains):
-        if not any(run.transitions for run in train.runs):
+        if not _moves(train):
             raise InputError(f"Dataset {number} has no transitions in its train runs.")
     fits = []
     keyed = groupby(trains, lambda train: (len(train.kinds), _suited(method, train), train.traits))
     for (kinds, suited, traits), alike in keyed:
         how = recipe([model], kinds, suited, weights, "auto", seed, traits)
         usable = [aligned(train) if weights == "full" else train for train in alike]
-        fits += [fit for (only,) in fit_all(how, usable, devices) for fit in only.fits.values()]
+        for (only,) in fit_all(how, usable, devices):
+            rules = turns_of(only.data, suited)
+            fits += [replace(f, conditions=rules) if rules else f for f in only.fits.values()]
     return fits
 
 
@@ -230,16 +232,22 @@ def _counts(**counts: int) -> list[int]:
     ]
 
 
+def _moves(data: Dataset) -> bool:
+    """Whether there is any transition. The first run usually shows that."""
+    return any(data.with_runs([run]).transitions for run in data.runs)
+
+
 def _usable(parts: list[tuple[dict[str, str], Dataset]]) -> list[tuple[dict[str, str], Dataset]]:
     """Leave out, with a warning, the groups with nothing to fit and the test runs with no move."""
-    if not any(part.train.transitions for _, part in parts):
+    moving = [_moves(part.train) for _, part in parts]
+    if not any(moving):
         raise InputError(
             "There are no transitions to fit: no train run has an agent with opinions at two "
             "steps in a row. Check the `split` column of runs.csv, or use --holdout."
         )
     usable = []
-    for labels, part in parts:
-        if not part.train.transitions:
+    for (labels, part), moves in zip(parts, moving, strict=True):
+        if not moves:
             warnings.warn(f"The group {labels} has nothing to train on.", DataWarning, 3)
             continue
         if idle := [run for run in part.test.runs if len(run.steps) < 2]:

@@ -89,7 +89,8 @@ class Estimator(Tree):
         """The fields of a `Fit` that only the estimator knows."""
         params = self.params(found.point[slot], batch)
         flat = flat_coordinates(self.region, slot, self.family.stiffened(found.curvature[slot]))
-        loose = self.family.loose(slot, params.summary(data.kinds), flat)
+        values = type(params).summary(params, data.kinds)  # equinox is slow to bind a method
+        loose = self.family.loose(slot, values, flat)
         left_out = tuple(name for name in self.family.left_out if name in vars(params))
         return {"params": params, "unidentified": loose, "left_out": left_out}
 

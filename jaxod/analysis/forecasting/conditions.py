@@ -41,7 +41,12 @@ def conditions_of(data: Dataset, batch: Batch, method: str) -> dict[str, Any]:
     """`Fit.conditions`, from the train runs and the batch of their moves."""
     heard = np.concatenate([_heard(panel) for panel in batch.panels])
     found = {"heard": [float(heard.min()), float(heard.max())]} if len(heard) else {}
-    return found | _rules_of(data)._asdict() if _in_turns(method) else found
+    return found | turns_of(data, method)
+
+
+def turns_of(data: Dataset, method: str) -> dict[str, Any]:
+    """The part of `Fit.conditions` that a forecast cannot do without: how turns were taken."""
+    return _rules_of(data)._asdict() if _in_turns(method) else {}
 
 
 def turn_rules(fit: Fit, data: Dataset) -> TurnRules | None:
@@ -87,19 +92,29 @@ def _declared(data: Dataset) -> dict[str, Any]:
 
 
 def _heard(panel: Panel) -> np.ndarray:
-    """The mean opinion heard in the moves that count: in all, or in an even spread of them."""
-    runs, _, agents = panel.known.shape
+    """The mean opinion heard in the moves that count: in all, or in an even spread of the runs."""
     rows = min(panel.target.shape[-1], MOST_ROWS)
-    moves = np.arange(runs * panel.moves)
-    run, t = np.divmod(moves[:: max(len(moves) * rows // MOST_ROWS, 1) | 1], panel.moves)
-    period, at = np.minimum(t, panel.target.shape[1] - 1), (run * (panel.moves + 1) + t) * agents
-    source = at[:, None, None] + panel.source[run, period, :, :rows]
-    weight = panel.weight[run, period, :, :rows] * panel.known.take(source)
-    target = (at[:, None] + panel.target[run, period, :rows]).ravel()
-    moved, owner = np.unique(target, return_inverse=True)
-    total, mass = (
-        np.bincount(owner, part.sum(axis=1).ravel())
-        for part in (weight * panel.opinions.take(source), weight)
+    stride = max(panel.target[..., :rows].size // MOST_ROWS, 1)
+    source, weight, target = (
+        part[::stride, ..., :rows] for part in (panel.source, panel.weight, panel.target)
     )
-    counted = (mass > 0) & panel.known.take(moved) & panel.known.take(moved + agents)
-    return total[counted] / mass[counted]
+    (runs, periods, _), known = target.shape, panel.known[::stride]
+    counted = known & np.roll(known, -1, axis=1)
+    counted[:, -1] = False
+    # Each agent of each graph gets a line with all of that graph's steps, and is fetched once.
+    agents, lines = (
+        known.shape[2],
+        np.stack([panel.opinions[::stride], known, counted], -1, dtype="f"),
+    )
+    lines = (
+        lines.reshape(runs, periods, -1, agents, 3)
+        .swapaxes(2, 3)
+        .reshape(runs * periods * agents, -1)
+    )
+    first = agents * np.arange(runs * periods).reshape(runs, periods, 1)
+    heard = weight.astype("f").mT[..., None, :] @ lines.take(source.mT + first[..., None], axis=0)
+    target = (target + first).ravel()
+    starts = np.flatnonzero(np.diff(target, prepend=-1))
+    total, mass, _ = np.add.reduceat(heard.reshape(len(target), -1, 3), starts).T
+    counts = (mass > 0) & (lines[target[starts], 2::3].T > 0)
+    return total[counts] / mass[counts]
