@@ -4,9 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from jaxod.analysis.single_errors import log_chances
+from jaxod.data.answers import places
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
+from jaxod.data.responses import responses_in
 from jaxod.data.run import Edges, Run
+from jaxod.models.choice import Choice
 from jaxod.models.mixed import MixedProfile
 from jaxod.models.model import Model
 from jaxod.models.rollouts import rollout, sample_rollouts
@@ -27,7 +31,8 @@ def generate(
 ) -> Dataset:
     """Runs of a model on random directed graphs, from uniformly random opinions.
 
-    The agents of a `MixedProfile` take its kinds in turn, which are named "0", "1" and so on.
+    The agents of a model with kinds take them in turn, and they are named "0", "1" and so on. A
+    `Choice` draws its answers by its own chances, and takes no noise.
 
     Args:
         runs, test_runs: how many runs to train on, and how many more to hold out.
@@ -58,7 +63,12 @@ def generate(
         ),
         kinds=kinds,
     )
-    if noise:
+    if isinstance(params, Choice):
+        if noise or measurement_noise:
+            raise InputError("A Choice draws its answers by its own chances. Leave out the noise.")
+        starts = replace(starts, answers=params.answers)
+        paths = [_answers(params, run, steps, rng) for run in starts.runs]
+    elif noise:
         paths = [path[0] for path in sample_rollouts(params, starts, noise, 1, seed, steps)]
     else:
         paths = rollout(params, starts, steps)
@@ -70,9 +80,21 @@ def generate(
     )
 
 
+def _answers(params: Choice, run: Run, steps: int, rng: np.random.Generator) -> np.ndarray:
+    options = places(len(params.answers))
+    path = [rng.choice(options, len(run.agents))]
+    for _ in range(steps):
+        now = replace(run, opinions=np.array([path[-1]] * 2), past=path[0][None])
+        logs = log_chances(params, responses_in(now, len(options)))
+        path.append(options[np.argmax(logs + rng.gumbel(size=logs.shape), axis=1)])
+    return np.array(path)
+
+
 def kinds_for(params: Model, agents: int) -> tuple[tuple[str, ...], np.ndarray | None]:
     """The names of a mixed model's kinds, and agents of each kind in turn."""
     count = len(params.b) if isinstance(params, MixedProfile) else 0  # type: ignore[arg-type]
+    if isinstance(params, Choice) and np.ndim(params.beta_self):
+        count = np.size(params.beta_self)
     return tuple(map(str, range(count))), np.arange(agents) % count if count else None
 
 
