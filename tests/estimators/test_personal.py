@@ -40,7 +40,7 @@ class Drift(jaxod.Model):
 
 def test_an_own_parameter_is_shrunk_as_in_a_one_way_analysis_of_variance():
     rng = np.random.default_rng(0)
-    moves = rng.normal(rng.normal(0.02, 0.03, 16), 0.05, (4, 16))
+    moves = rng.normal(rng.normal(0.02, 0.06, 16), 0.04, (4, 16))
     fit = jaxod.fit(jaxod.Dataset.from_arrays(np.cumsum([0 * moves[0], *moves], axis=0)), Drift())
     means, within = moves.mean(axis=0), moves.var(axis=0, ddof=1).mean()
     expected = means.mean() + (1 - within / 4 / means.var()) * (means - means.mean())
