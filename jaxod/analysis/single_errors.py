@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 
 from jaxod.data.answers import memberships, places
 from jaxod.data.dataset import Dataset
-from jaxod.data.responses import joined, responses_in, responses_of
+from jaxod.data.responses import joined, learnt_from, responses_in, responses_of
 from jaxod.data.run import Responses
 from jaxod.estimators.methods import METHODS
 from jaxod.mapping import stage, sweep
@@ -34,17 +34,23 @@ def are_single(data: Dataset) -> bool:
 
 def with_single_errors(fit: Fit, test: Dataset) -> Fit:
     """The fit with its errors on some held-out runs."""
-    moves, count = METHODS[fit.method].protocol.moves(test), len(test.answers)
+    moves = METHODS[fit.method].protocol.moves(test)
+    return replace(fit, test=_scored(moves, *predictions(fit.params, moves)))
+
+
+def predictions(
+    params: Model, moves: Dataset
+) -> tuple[list[Responses], Float[np.ndarray, " row"], Chances | None]:
+    """Each run's responses; and for all of them the expected one, and any answers' chances."""
+    count = len(moves.answers)
     parts = [responses_in(run, count) for run in moves.runs]
-    rows, chances = joined(parts), None
-    if isinstance(fit.params, Choice):
-        chances = np.exp(log_chances(fit.params, rows))
-        expected = chances @ places(count)
-    else:
-        expected = rows.after - _errors_of(fit.params, moves)
-        if count:
-            chances = (1 - DOUBT) * memberships(expected.clip(-1, 1), count) + DOUBT / count
-    return replace(fit, test=_scored(moves, parts, expected, chances))
+    if isinstance(params, Choice):
+        chances = np.exp(log_chances(params, joined(parts)))
+        return parts, chances @ places(count), chances
+    expected = joined(parts).after - _errors_of(params, moves)
+    if not count:
+        return parts, expected, None
+    return parts, expected, (1 - DOUBT) * memberships(expected.clip(-1, 1), count) + DOUBT / count
 
 
 def log_chances(model: Choice, rows: Responses) -> Chances:
@@ -119,8 +125,7 @@ def _errors_of(params: Model, moves: Dataset) -> Float[np.ndarray, " row"]:
     errors = []
     found = unpack(moves, sweep(Partial(_residuals, params), kept(moves).panels))
     for run, own in zip(moves.runs, found, strict=True):
-        counted = ~np.isnan(run.opinions[1:] + run.opinions[:-1]) & (run.counts > 0)
-        errors.append((own[: len(counted)] / np.sqrt(np.maximum(run.counts, 1)))[counted])
+        errors.append((own / np.sqrt(np.maximum(run.counts, 1)))[learnt_from(run)])
     return np.concatenate(errors)
 
 

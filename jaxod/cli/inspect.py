@@ -31,9 +31,33 @@ def inspect(read: Callable[..., Dataset], as_json: bool) -> None:
         return
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
-    for name, text in _lines(summary):
+    for name, text in (_table_lines if "responses" in summary else _lines)(summary):
         table.add_row(name, Text(text))
     Console().print(table)
+
+
+def _table_lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    from jaxod.data.errors import quote, some
+
+    held_out = f", {found['test_responses']:,} of them held out" * bool(found["test_responses"])
+    yield "Responses", f"{found['responses']:,} in {found['rows']:,} rows{held_out}"
+    for name, values in found["labels"].items():
+        yield "Label", f"{quote(name)} is {some(values, 4)}"
+    if not found["answers"]:
+        yield "Scale", "{:g} to {:g}".format(*found["scale"]) + ", in logs" * found["log"]
+    for role in ("before", "first", "heard", "after"):
+        if role not in found["ranges"]:
+            yield role.capitalize(), f"none, so its term is left out; see --{role}"
+        elif not found["answers"]:
+            yield role.capitalize(), "{:g} to {:g}".format(*found["ranges"][role])
+    yield from _wording(found)
+
+
+def _wording(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if answers := found["answers"]:
+        yield "Answers", ", ".join(f"{answer} ({count:,})" for answer, count in answers.items())
+    if found["framed"]:
+        yield "Framing", "both the claim and its opposite"
 
 
 def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -50,7 +74,8 @@ def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for name, values in found["labels"].items():
         yield "Label", f"{quote(name)} is {some(values, 4)}"
     kinds = f", of the kinds {some(found['kinds'])}" * bool(found["kinds"])
-    yield "Agents", span("agents") + each + kinds
+    stubborn = f"; {found['stubborn']:,} in all are stubborn" * bool(found["stubborn"])
+    yield "Agents", span("agents") + each + kinds + stubborn
     steps = found["step_labels"]
     last = f" {quote(steps[-1])}" * (len(steps) > 3)
     yield "Steps", f"{span('steps')}{each}, in the order {some(steps, 3)}{last}"
@@ -58,7 +83,10 @@ def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
         scale = "with each run on its own scale"
     else:
         scale = "on a scale from {:g} to {:g}".format(*found["scale"])
-    yield "Opinions", "{:g} to {:g}, ".format(*found["range"]) + scale + ", in logs" * found["log"]
+    if not found["answers"]:
+        logs = ", in logs" * found["log"]
+        yield "Opinions", "{:g} to {:g}, ".format(*found["range"]) + scale + logs
+    yield from _wording(found)
     yield "Missing", f"{100 * found['missing']:.3g}% of the opinions"
     yield "Transitions", f"{found['transitions']:,}"
     if found["events"]:
@@ -66,7 +94,7 @@ def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     elif found["posts"]:
         yield "Posts", f"{found['posts']:,}, of which {found['scored_posts']:,} are scored"
     if (edge := found["example"]) is None:
-        yield "Edges", "none, so only the models without a network apply; see --edges"
+        yield "Edges", "none, so only the models without a network apply; see --edges and --complete"
         return
     yield "Edges", span("edges") + each + ", over all steps of a changing graph" * found["changing"]
     alone = f"; agents who hear nobody: {found['isolated']:,}" * bool(found["isolated"])

@@ -33,6 +33,7 @@ def with_answers(data: Dataset) -> Dataset:
     seen = np.unique(np.concatenate([np.unique(part[~np.isnan(part)]) for part in parts]))
     for count in range(2, MOST_LEVELS + 1):
         if np.abs(seen[:, None] - places(count)).min(axis=1).max() < 1e-6:
+            _require_shares(data, count)
             points = places(count) if data.scale is None else data.to_units(places(count))
             return replace(data, answers=tuple(f"{point:z.6g}" for point in points))
     raise InputError(
@@ -40,3 +41,13 @@ def with_answers(data: Dataset) -> Dataset:
         "values that are not the points of a short scale. If they are answers, add --answers "
         "auto. For opinions on a continuous scale, use --model conformity."
     )
+
+
+def _require_shares(data: Dataset, count: int) -> None:
+    for run in data.runs if count > 2 else ():
+        heard = None if run.responses is None else run.responses.heard
+        if heard is not None and (memberships(heard, count).max(axis=-1) < 1 - 1e-5).any():
+            raise InputError(
+                f"What was heard is a mean, which does not show how many gave each of {count} "
+                "answers. Give their shares with --answers, or use --model conformity."
+            )

@@ -55,10 +55,15 @@ def responses_of(moves: Dataset) -> Responses:
     return joined([responses_in(run, len(moves.answers)) for run in moves.runs])
 
 
+def learnt_from(run: Run) -> tuple[np.ndarray, ...]:
+    """The step and the agent of each move that counts."""
+    return np.nonzero(~np.isnan(run.opinions[1:] + run.opinions[:-1]) & (run.counts > 0))
+
+
 def responses_in(run: Run, answers: int = 0) -> Responses:
     """The moves of one run. An agent who hears nobody hears itself, as in a fit."""
     z, size = run.opinions, len(run.agents)
-    step, agent = np.nonzero(~np.isnan(z[1:] + z[:-1]) & (run.counts > 0))
+    step, agent = learnt_from(run)
     edges = run.edges.where(run.edges.source != run.edges.target)
 
     def features(values: np.ndarray) -> np.ndarray:

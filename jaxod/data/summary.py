@@ -7,13 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from jaxod.data.answers import places
 from jaxod.data.dataset import Dataset
+from jaxod.data.responses import joined
 from jaxod.data.run import Edges, Run
 
 
 def summarise(data: Dataset) -> dict[str, Any]:
     """Plain values, ready for JSON. Sizes are for one run; degrees count agents heard."""
     runs = data.runs
+    if data.is_table:
+        return _of_table(data)
     opinions = np.concatenate([run.opinions.ravel() for run in runs])
     mapped = [float(np.nanmin(opinions)), float(np.nanmax(opinions))]
     degrees = [_degrees(run) for run in runs]
@@ -40,9 +44,42 @@ def summarise(data: Dataset) -> dict[str, Any]:
         "example": min(examples, key=lambda edge: edge["mutual"], default=None),
         "labels": {name: list(dict.fromkeys(values)) for name, values in labels.items()},
         "kinds": list(data.kinds),
+        "answers": _answers(data, opinions),
+        "framed": data.traits.framed,
+        "stubborn": sum(int(np.sum(run.counts == 0)) for run in runs),
         "events": bool(data.meta.get("events")),
         "posts": sum(map(len, posts)),
         "scored_posts": sum(int(table["score"].count()) for table in posts),
+    }
+
+
+def _of_table(data: Dataset) -> dict[str, Any]:
+    tables = [run.responses for run in data.runs if run.responses]
+    rows = joined(tables)
+    columns = {role: vars(rows)[role] for role in ("before", "first", "heard", "after")}
+    return {
+        "responses": data.transitions,
+        "rows": len(rows.after),
+        "test_responses": data.test.transitions,
+        "scale": data.scale,
+        "log": data.log,
+        "ranges": {
+            role: data.to_units([np.nanmin(z), np.nanmax(z)]).tolist()
+            for role, z in columns.items()
+            if z is not None and not np.isnan(z).all()
+        },
+        "labels": {name: list(each.categories) for name, each in tables[0].labels.items()},
+        "kinds": list(data.kinds),
+        "answers": _answers(data, rows.after, rows.count),
+        "framed": data.traits.framed,
+    }
+
+
+def _answers(data: Dataset, z: np.ndarray, count: np.ndarray | None = None) -> dict[str, int]:
+    """How often each answer was given."""
+    return {
+        answer: int(np.sum((abs(z - place) < 1e-6) * (1 if count is None else count)))
+        for answer, place in zip(data.answers, places(len(data.answers)), strict=True)
     }
 
 

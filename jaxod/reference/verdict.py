@@ -60,6 +60,8 @@ def check(data: Dataset, fit: Fit, seed: int = 0) -> Check:
     """
     if fit.method != "one-step":
         raise InputError(f"--check goes with --method one-step, not with {quote(fit.method)}.")
+    if "b_framing" in fit.values:
+        raise InputError("--check has no reference for a bias that depends on the framing.")
     reference = reference_fit(data, fit.model, fit.weights, seed).sse
     if fit.weights == "full":
         ours, breach = full_loss(data, fit.model, fit.params, fit.agents)

@@ -20,7 +20,13 @@ HEADINGS = {
     "lambda_b": ("λ_b", "bias"),
     "b": ("b", "its target"),
     "b_in_units": ("b", "your units"),
+    "b_framing": ("b_framing", "towards the claim"),
     "gamma": ("γ", "homophily"),
+    "beta_self": ("β_self", "own answer"),
+    "beta_neigh": ("β_neigh", "neighbours"),
+    "beta_0": ("β_0", "first answer"),
+    "log_loss": ("log loss", "test"),
+    "accuracy": ("accuracy", "test"),
     "social_ratio": ("social", "ratio"),
     "share_neigh": ("share", "neighbours"),
     "share_0": ("share", "first opinion"),
@@ -36,7 +42,7 @@ HEADINGS = {
     **{f"{key}_integral": (name, "integral") for key, name in METRICS.items()},
     **{f"noisy_{key}_integral": (name, "with noise") for key, name in METRICS.items()},
 }
-PERCENTAGES = ("coverage", "missing")
+PERCENTAGES = ("coverage", "missing", "accuracy")
 BOLD = {
     "lowest": "the lowest error",
     "pairs": "the lower of each pair",
@@ -95,7 +101,7 @@ def arranged(table: pd.DataFrame, bold: str = "") -> Arrangement:
 
 def _heading(name: str, numeric: bool) -> Heading:
     title, under = HEADINGS.get(name, (name.replace("_", " "), ""))
-    return Heading(title, under, numeric, name in HEADINGS and title[0] in "λγb")
+    return Heading(title, under, numeric, name in HEADINGS and title[0] in "λγβb")
 
 
 def _cells(rows: list[dict[str, Any]], forms: dict[str, str], bold: str) -> Iterator[list[Cell]]:
@@ -115,7 +121,7 @@ def _cell(row: dict[str, Any], name: str, form: str, rivals: list[dict], clear: 
         return Cell(("no", "yes")[value] if isinstance(value, bool) else str(value))
     interval = (low, high) if _known(low) and _known(high) else None
     bold = clear and interval is not None and (interval[0] > 1e-9 or interval[1] < -1e-9)
-    if len(rivals) > 1 and name.endswith(("_mse", "_max", "_integral")):
+    if len(rivals) > 1 and name.endswith(("_mse", "_max", "_integral", "_loss")):
         bold = number(value, form) == number(np.nanmin([other[name] for other in rivals]), form)
     loose = name in str(row.get("unidentified")).split(", ")
     return Cell(value, form, sd if _known(sd) else None, interval, loose, bold)

@@ -51,6 +51,7 @@ def estimates(fit: Fit, group: Group, cluster: str | None) -> dict[str, dict[str
     for kind in kinds or [""]:
         names = {name.removesuffix(f"[{kind}]"): name for name in values}
         names = {short: name for short, name in names.items() if not kinds or "[" not in short}
+        names |= {name.replace(f"[{kind},", "["): name for name in values if f"[{kind}," in name}
         own = {
             short: Quantity(
                 values[name], (fit.intervals or {}).get(name), name not in fit.unidentified

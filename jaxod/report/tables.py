@@ -39,6 +39,7 @@ PROFILE = (
     *LAMBDAS,
     "b",
     "b_in_units",
+    "b_framing",
     "gamma",
     "social_ratio",
     "share_neigh",
@@ -62,7 +63,10 @@ def errors(comparison: Comparison) -> Table:
         if errors is None:
             return {}
         spreads = {f"{name}_sd": sd for name, sd in errors.deviations().items()}
-        return {"test_mse": errors.mse} | {name: getattr(errors, name) for name in ERRORS} | spreads
+        means = errors.means()
+        if errors.measure != "mean_integral":  # a table's runs are only lots, drawn at random
+            spreads = {}
+        return {"test_mse": means.pop("mse")} | means | spreads
 
     rows: list[Row] = []
     for group in comparison.groups:
@@ -189,6 +193,8 @@ def runs(comparison: Comparison) -> Table:
 
 
 def _sizes(data: Dataset) -> dict[str, float]:
+    if data.is_table:
+        return {"responses": data.transitions}
     sizes = pd.DataFrame(
         [(len(run.agents), len(run.steps), len(run.edges)) for run in data.runs],
         columns=["most_agents", "most_steps", "most_edges"],

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from jaxod.data.dataset import counted
 from jaxod.models.profile import TERMS
-from jaxod.results.differences import against_best, between_groups
+from jaxod.results.differences import MOST_GROUPS, against_best, between_groups
 from jaxod.results.fit import Fit, best, richest
 from jaxod.results.group import Group
 from jaxod.results.held_out import Errors
 from jaxod.results.notation import fixed, number, span
 from jaxod.results.passages import Line, Listing, Passage
-from jaxod.results.single_display import MEASURES, choice_passages, held_out_passages
+from jaxod.results.single_display import MEASURES, choice_passages, held_out_passages, overview
 
 HEADINGS = {
     "lambda_self": "self",
@@ -26,6 +26,9 @@ INTEGRALS = {"mean_integral": "mean", "variance_integral": "var", "w1_integral":
 
 def passages_of(groups: Sequence[Group], cluster: str | None) -> Iterator[Passage]:
     """Each group's table and findings, and then the differences, where there are intervals."""
+    if len(groups) > MOST_GROUPS and all(fit.deviance is not None for fit in groups[0].fits):
+        yield from overview([fit for group in groups for fit in group.fits])
+        return
     for i, group in enumerate(groups):
         if i:
             yield Line("")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from jaxod.models.choice import BETAS, BIASES
 from jaxod.models.profile import NEGLIGIBLE
 from jaxod.results.fit import Fit, best, ranking_error
 from jaxod.results.held_out import Errors
@@ -12,9 +13,10 @@ from jaxod.results.passages import Line, Listing, Passage
 
 MEASURES = {"log_loss": "log loss", "accuracy": "accuracy", "mse": "squared error"}
 MEANINGS = {
-    "beta_self": "its own last answer",
-    "beta_neigh": "an answer that all whom it hears give",
-    "beta_0": "its first answer",
+    "beta_self": "what an answer gains by being the agent's last",
+    "beta_neigh": "the gain where all whom it hears give it",
+    "beta_0": "the gain by being its first",
+    "bias_framing": "added for the claim, taken off for its opposite",
 }
 
 
@@ -22,24 +24,44 @@ def choice_passages(fit: Fit) -> Iterator[Passage]:
     """A row for each parameter of a model of choices."""
     ends = [] if fit.intervals is None else [" 95% interval"]
     rows = [
-        [name, fixed(fit.values[name]) + ("?" if name in fit.unidentified else " ")]
+        [name, _estimate(fit, name)]
         + ([] if fit.intervals is None else [span(*fit.intervals[name])])
         for name in fit.free
     ]
     yield Listing([fit.model, " log-odds ", *ends], rows)
-    fitted = {name.partition("[")[0] for name in fit.free}
-    terms = [
-        f"{name}: what is gained by {what}." for name, what in MEANINGS.items() if name in fitted
-    ]
-    terms.append(f"bias: an answer's own appeal, beside that of {fit.answers[0]}.")
-    terms += ["bias_framing: added for the claim, taken off for its opposite."] * (
-        "bias_framing" in fitted
-    )
-    terms += ["?: the data cannot fix it."] * bool(fit.unidentified)
-    yield Line("  ".join(terms), "dim")
+    yield _key([fit])
     yield Line(
         f"Deviance {fit.deviance:,.2f}, which is a log loss of {fit.log_loss:.3f} an answer."
     )
+
+
+def overview(fits: Sequence[Fit]) -> Iterator[Passage]:
+    """A line for each of many fits of choices. A table of rich's would take seconds to set."""
+    names = list(dict.fromkeys(name for fit in fits for name in fit.free))
+    header = [*names, "n", *["held-out log loss"] * any(fit.test for fit in fits)]
+    rows = [header]
+    for fit in fits:
+        cells = {name: _estimate(fit, name) for name in fit.free} | {"n": f"{fit.n:,}"}
+        cells |= {"held-out log loss": f"{fit.test.log_loss:.3f}"} if fit.test else {}
+        rows.append([cells.get(name, "") for name in header])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    titles = [fits[0].group, *(fit.group.values() for fit in fits)]
+    for at, (row, title) in enumerate(zip(rows, titles, strict=True)):
+        yield Line(" ".join([*map(str.rjust, row, widths), "", "/".join(title)]), "bold" * (not at))
+    yield _key(fits)
+    yield Line("The numbers are log-odds. --json has any intervals, and the baselines.", "dim")
+
+
+def _estimate(fit: Fit, name: str) -> str:
+    return fixed(fit.values[name]) + ("?" if name in fit.unidentified else " ")
+
+
+def _key(fits: Sequence[Fit]) -> Line:
+    meanings = MEANINGS | {"bias": f"an answer's own appeal, beside that of {fits[0].answers[0]}"}
+    fitted = {name.partition("[")[0] for fit in fits for name in fit.free}
+    terms = [f"{name}: {meanings[name]}." for name in (*BETAS, *BIASES) if name in fitted]
+    terms += ["?: the data cannot fix it."] * any(fit.unidentified for fit in fits)
+    return Line("  ".join(terms), "dim")
 
 
 def held_out_passages(errors: Mapping[str, Errors]) -> Iterator[Passage]:

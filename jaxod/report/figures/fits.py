@@ -16,6 +16,7 @@ from jaxod.results.comparison import Comparison
 from jaxod.results.fit import Fit, richest
 from jaxod.results.group import Group
 from jaxod.results.notation import number
+from jaxod.results.single_display import MEASURES
 
 METRICS = {"mean": "Error of the mean", "variance": "Error of the variance", "w1": "W1 distance"}
 TOTALS = {"integral": "summed over steps", "max": "at the worst step"}
@@ -50,6 +51,11 @@ def error_plots(group: Group, total: str = "integral") -> list[Plot]:
         draw = partial(_dots, names, values, len(names), "mean squared error")
         return [Plot("Train error", about, draw, height)]
     every = [*(fit.test for fit in group.fits if fit.test), *group.baselines.values()]
+    if group.single:
+        measure = every[0].measure
+        values = np.array([[getattr(each, measure), np.nan] for each in every])
+        draw = partial(_dots, names, values, len(group.fits), MEASURES[measure])
+        return [Plot("Held-out error", about, draw, height)]
     plots = []
     for metric, title in METRICS.items():
         name = f"{metric}_{total}"

@@ -1,0 +1,82 @@
+"""The sections for a table of responses, or for answers from a list."""
+
+from functools import partial
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from jaxod.analysis.response_curves import response_curve
+from jaxod.data.dataset import Dataset
+from jaxod.report import tables
+from jaxod.report.blocks import Fold, Text, pictures
+from jaxod.report.choices import first_groups, name_of
+from jaxod.report.figures import canvas
+from jaxod.report.figures.canvas import BLUE, VERMILION, Plot
+from jaxod.report.figures.fits import error_plots
+from jaxod.report.grid import grid
+from jaxod.report.sections import DRAWN, TABLED, Blocks
+from jaxod.results.comparison import Comparison
+from jaxod.results.fit import best
+
+FRAMINGS = {1: ("the claim", BLUE, "o"), -1: ("its opposite", VERMILION, "s")}
+CHOICE = (
+    "In the model choice, an answer gains log-odds from being the agent's last (beta_self), from "
+    "its share among those heard (beta_neigh), from being the agent's first (beta_0), and from an "
+    "appeal of its own (bias). The fit maximises the likelihood of the answers."
+)
+
+
+def curves(comparison: Comparison) -> Blocks:
+    plots = []
+    for group in comparison.groups[:DRAWN]:
+        fit = best(group.fits)
+        if len(curve := response_curve(fit, group.data)):
+            draw = partial(_curve, curve, group.data)
+            plots.append(Plot(f"Observed, and by {fit.model}", name_of(group), draw))
+    yield from pictures(
+        "The response to what is heard.",
+        "Dots are the means of the responses to like feeds, and whiskers two standard errors. The "
+        "line joins what the best model expects of the same responses. Other terms are not held "
+        "still, so a slope need not be the feed's doing unless feeds were drawn at random.",
+        plots,
+    )
+
+
+def _curve(curve: pd.DataFrame, data: Dataset, axes: Axes) -> None:
+    for framing, (label, colour, marker) in FRAMINGS.items():
+        if len(own := curve[curve.framing == framing]):
+            look = {"color": colour, "ms": 3.5, "lw": 0.8, "label": label}
+            axes.errorbar(own.heard, own.observed, 2 * own.error, fmt=marker, **look)  # type: ignore[arg-type]
+            axes.plot(own.heard, own.fitted, color=colour, lw=1.3)
+    if data.answers:
+        answer = canvas.plain(data.answers[1], 14) if len(data.answers) == 2 else "an answer"
+        axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), ylabel="chance of giving it")
+        axes.set_xlabel(f"share of those heard who give {answer}")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+    else:
+        ruler = canvas.ruler(data)
+        axes.set(xlim=(-1.08, 1.08), ylim=(-1.08, 1.08))
+        axes.set(xlabel=f"mean {ruler.label} heard", ylabel="response")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_ticks(ruler.ticks, ruler.marks)
+    if data.traits.framed:
+        canvas.key(axes, 2)
+
+
+def errors(comparison: Comparison) -> Blocks:
+    shown = first_groups(comparison, TABLED)
+    lead, caption = "Train errors.", "Nothing was held out. Use --holdout to test the fits."
+    if any(group.baselines for group in shown.groups):
+        lead = "Held-out errors."
+        caption = "Each response is predicted on its own, by the models and by rules that need none."
+        plots = [p for group in shown.groups[:DRAWN] if group.baselines for p in error_plots(group)]
+        yield from pictures(lead, f"{caption} Lower is better.", plots)
+    unordered = len(shown.groups[0].data.answers) > 2
+    if unordered:
+        yield Text("The mse takes the answers as evenly spaced, in their order.", "aside")
+    yield from grid(lead, caption, tables.errors(shown), bold="lowest")
+    caption = "Each less that of the best model. In bold, the 95% interval leaves out zero."
+    if gaps := grid("Differences.", caption, tables.model_differences(shown), bold="clear"):
+        yield Fold("Are the differences between models clear?", gaps)
