@@ -7,6 +7,7 @@ from jax.tree_util import Partial
 from jaxtyping import Array, Float
 
 from jaxod.data.dataset import Dataset
+from jaxod.data.run import Run
 from jaxod.mapping import stage, sweep
 from jaxod.models.dynamics import residuals
 from jaxod.models.model import Model
@@ -22,15 +23,21 @@ LISTENER = Profile(*np.array([0.0, 1.0, 0.0, 0.0, 0.0, 0.0]))
 def misses(params: Model, data: Dataset) -> list[Float[np.ndarray, "move agent"]]:
     """For each run, each opinion less its one-step prediction; NaN where a move does not count."""
     found = unpack(data, sweep(Partial(_residuals, params), kept(data).panels))
-    moves = (np.diff(run.opinions, axis=0) for run in data.runs)
-    return [errors[: len(move)] + 0 * move for errors, move in zip(found, moves, strict=True)]
+    return [
+        errors[: len(run.steps) - 1] / np.sqrt(np.maximum(run.counts, 1)) + 0 * _changes(run)
+        for errors, run in zip(found, data.runs, strict=True)
+    ]
+
+
+def _changes(run: Run) -> Float[np.ndarray, "move agent"]:
+    return np.where(run.counts > 0, np.diff(run.opinions, axis=0), np.nan)
 
 
 def moves_of(
     data: Dataset, steps: Sequence[np.ndarray], corrected: Model, plain: Model | None
 ) -> Moves:
     """The moves that count, given the step of each and the fits to draw through them."""
-    change = [np.diff(run.opinions, axis=0) for run in data.runs]
+    change = [_changes(run) for run in data.runs]
 
     def flat(arrays: Sequence[np.ndarray]) -> np.ndarray:
         pairs = zip(arrays, change, strict=True)

@@ -4,20 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from jax.tree_util import Partial
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from jaxod.analysis.moves import misses
 from jaxod.data.answers import memberships, places
 from jaxod.data.dataset import Dataset
 from jaxod.data.responses import joined, learnt_from, responses_in, responses_of
 from jaxod.data.run import Responses
 from jaxod.estimators.methods import METHODS
-from jaxod.mapping import stage, sweep
 from jaxod.models.choice import Choice
-from jaxod.models.dynamics import residuals
 from jaxod.models.model import Model
-from jaxod.models.packing import kept, unpack
-from jaxod.models.panel import Panel
 from jaxod.results.fit import Fit
 from jaxod.results.held_out import Errors
 
@@ -47,7 +43,8 @@ def predictions(
     if isinstance(params, Choice):
         chances = np.exp(log_chances(params, joined(parts)))
         return parts, chances @ places(count), chances
-    expected = joined(parts).after - _errors_of(params, moves)
+    pairs = zip(misses(params, moves), moves.runs, strict=True)
+    expected = joined(parts).after - np.concatenate([each[learnt_from(run)] for each, run in pairs])
     if not count:
         return parts, expected, None
     return parts, expected, (1 - DOUBT) * memberships(expected.clip(-1, 1), count) + DOUBT / count
@@ -118,17 +115,3 @@ def _scored(
         name: np.bincount(run, rows.count * z, len(parts)) / size for name, z in losses.items()
     }
     return Errors(float(by_run["mse"].mean()), tuple(run.name for run in moves.runs), by_run)
-
-
-def _errors_of(params: Model, moves: Dataset) -> Float[np.ndarray, " row"]:
-    """The one-step errors, in the order of `responses_of`."""
-    errors = []
-    found = unpack(moves, sweep(Partial(_residuals, params), kept(moves).panels))
-    for run, own in zip(moves.runs, found, strict=True):
-        errors.append((own / np.sqrt(np.maximum(run.counts, 1)))[learnt_from(run)])
-    return np.concatenate(errors)
-
-
-@stage
-def _residuals(params: Model, panel: Panel) -> Float[Array, "run move agent"]:
-    return panel.map(lambda run: residuals(params, run))

@@ -13,7 +13,6 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.run import Run
 from jaxod.estimators.methods import recipe
 from jaxod.estimators.protocols import orders
-from jaxod.models.profile import Profile
 from jaxod.results.fit import Fit
 
 PLAIN, RICHEST = "fj+bias", "fj+homo+bias"
@@ -27,7 +26,8 @@ DRAWS = 40
 
 def fitted(data: Dataset, models: Sequence[str], method: str, seed: int = 0) -> Fitted:
     """Some of the paper's models, fitted to all the runs."""
-    ((family,),) = fit_all(recipe(models, 0, method, "adjacency", "auto", seed), [data], None)
+    how = recipe(models, 0, method, "adjacency", "auto", seed, data.traits)
+    ((family,),) = fit_all(how, [data], None)
     return family
 
 
@@ -131,7 +131,7 @@ def first_step(data: Dataset, noisy: bool, seed: int) -> float:
     if not later or np.isnan(first[0]) or "lambda_self" in fit.unidentified:
         return 0.0
     others = np.nan_to_num([*draws.values()]).T
-    doubt = np.var([drift(misses(Profile(*each), data), 0)[:2] for each in others], axis=0)
+    doubt = np.var([drift(misses(type(fit.params)(*each), data), 0)[:2] for each in others], axis=0)
     mse = np.nanmean(np.concatenate([each[1:].ravel() for each in errors]) ** 2)
     starts = np.concatenate([each[:1].ravel() for each in errors])
     chance = np.nanvar(starts) / np.count_nonzero(~np.isnan(starts))

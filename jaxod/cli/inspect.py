@@ -94,7 +94,10 @@ def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     elif found["posts"]:
         yield "Posts", f"{found['posts']:,}, of which {found['scored_posts']:,} are scored"
     if (edge := found["example"]) is None:
-        yield "Edges", "none, so only the models without a network apply; see --edges and --complete"
+        yield (
+            "Edges",
+            "none, so only the models without a network apply; see --edges and --complete",
+        )
         return
     yield "Edges", span("edges") + each + ", over all steps of a changing graph" * found["changing"]
     alone = f"; agents who hear nobody: {found['isolated']:,}" * bool(found["isolated"])

@@ -24,6 +24,11 @@ def memberships(z: Any, count: int) -> Any:
     return nearness * (nearness > 1e-5)
 
 
+def is_binary(data: Dataset) -> bool:
+    """Whether every response in a table, and every opinion before one, is an end of the scale."""
+    return all((abs(run.responses.own) == 1).all() for run in data.runs if run.responses)
+
+
 def with_answers(data: Dataset) -> Dataset:
     """The same data, in which the points of a short scale, such as −1 and 1, are the answers."""
     if data.answers:

@@ -64,7 +64,7 @@ def apportioned(
             whole = replace(whole, labels={cluster: unit})
         tested = _tested(whole, holdout, cluster, rng)
         counts = {"train": whole.count - tested, "test": tested}
-        sides = [(split, whole.take(n > 0, n[n > 0])) for split, n in counts.items()]  # type: ignore[misc]
+        sides = [(split, whole.take(n > 0, n[n > 0])) for split, n in counts.items() if n.any()]  # type: ignore[misc]
     runs, labels = [], data.runs[0].labels
     for split, table in sides:
         parts = _dealt(table, cluster, rng) if resampled or split == "test" else [table]
@@ -100,8 +100,12 @@ def _tested(
     table: Responses, share: float, cluster: str | None, rng: np.random.Generator
 ) -> np.ndarray:
     """How many of each row's trials are held out."""
-    if not 0 < share < 1:
-        raise InputError(f"--holdout is {share:g}; give a share between 0 and 1, such as 0.25.")
+    if not 0 <= share < 1:
+        raise InputError(
+            f"--holdout is {share:g}; give a share below 1, such as 0.25, or 0 to fit all trials."
+        )
+    if share == 0:
+        return 0 * table.count
     units = np.unique(table.labels[cluster]) if cluster else range(table.count.sum())
     if len(units) < 2:
         what = f"value of {cluster!r}" if cluster else "trial"

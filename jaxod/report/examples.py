@@ -124,8 +124,9 @@ def data(comparison: Comparison) -> Blocks:
             "the mapped scale." + " Figures mark opinions in your units." * bool(first.scale)
         )
     yield from grid(
-        "Runs.",
-        "A transition is one agent's move between two steps at which it has an opinion.",
+        "Responses." if first.is_table else "Runs.",
+        "A transition is one agent's move between two steps at which it has an opinion."
+        * (not first.is_table),
         tables.runs(first_groups(comparison, TABLED)),
     )
     if facts := provenance.facts(first.meta):

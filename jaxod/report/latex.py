@@ -191,8 +191,11 @@ def _head(heading: Heading, limit: float) -> Box:
     )
 
 
+GREEK = str.maketrans({"λ": r"\lambda", "γ": r"\gamma", "β": r"\beta"})
+
+
 def _symbol(title: str) -> str:
-    letter, _, index = title.replace("λ", r"\lambda").replace("γ", r"\gamma").partition("_")
+    letter, _, index = title.translate(GREEK).partition("_")
     index = rf"\mathrm{{{index}}}" if len(index) > 1 else index
     return f"${letter}_{index}$" if index else f"${letter}$"
 

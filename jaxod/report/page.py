@@ -16,7 +16,7 @@ from jaxod.data.errors import InputError
 from jaxod.data.run import Run
 from jaxod.files.writing import replacing
 from jaxod.models.profile import TERMS
-from jaxod.report import examples, provenance, sections, sentences
+from jaxod.report import examples, provenance, responses, sections, sentences
 from jaxod.report.blocks import Fold, Section, Text
 from jaxod.report.sections import DRAWN, PROFILED, TABLED, Blocks
 from jaxod.results.comparison import Comparison
@@ -33,6 +33,13 @@ PARTS = (
     ("networks", "Networks", examples.networks),
     ("posts", "Sample posts", examples.posts),
 )
+SINGLE_PARTS = (
+    ("findings", "Findings", partial(sections.findings, with_weights=False)),
+    ("response", "The response", responses.curves),
+    ("terms", "Errors", responses.errors),
+    ("profiles", "Profiles", sections.profiles),
+)
+"""For a table of responses, or answers from a list."""
 
 METHODS = {
     "one-step": "The one-step method minimises the squared error of each move.",
@@ -81,7 +88,7 @@ def _render(comparison: Comparison, also: Sequence[Comparison], name: str | None
         remarks=[*_remarks(comparison)],
         sections=[section for section in _sections(comparison, also) if section.blocks],
         models=[model for model in models if model in TERMS],
-        method=METHODS[comparison.fits[0].method],
+        method=responses.method(comparison) or METHODS[comparison.fits[0].method],
     )
 
 
@@ -120,7 +127,7 @@ def _flags(line: str) -> Markup:
 
 
 def _sections(comparison: Comparison, also: Sequence[Comparison]) -> Iterator[Section]:
-    for anchor, title, part in PARTS:
+    for anchor, title, part in SINGLE_PARTS if comparison.groups[0].single else PARTS:
         blocks = list(part(comparison))
         for other in also if anchor == "findings" else ():
             line = f"Further down, the same runs are fitted by the {other.fits[0].method} method."
@@ -145,13 +152,16 @@ def _runs(comparison: Comparison) -> list[Run]:
 
 
 def _size(comparison: Comparison) -> str:
+    if comparison.groups[0].data.is_table:
+        return counted([sum(group.data.transitions for group in comparison.groups)], "response")
     agents = [len(run.agents) for run in _runs(comparison)]
     return f"{counted([len(agents)], 'run')} of {counted(agents, 'agent')}"
 
 
 def _summary(comparison: Comparison) -> str:
     groups, fit = comparison.groups, comparison.fits[0]
-    held_out = sum(run.split == "test" for run in _runs(comparison))
+    tested = [run for run in _runs(comparison) if run.split == "test"]
+    held_out = sum(run.transitions if run.responses else 1 for run in tested)
     line = _size(comparison)
     if len(groups) > 1:
         line += f", in {len(groups):,} groups by {' and '.join(groups[0].labels)}"
@@ -162,6 +172,8 @@ def _summary(comparison: Comparison) -> str:
     if fit.from_step:
         line += f". Each run is taken from {counted([fit.from_step], 'step')} after its start"
     models = counted([len(groups[0].fits)], "model")
+    if groups[0].data.is_table:
+        return f"{line}. {models}."
     return f"{line}. {models}, fitted by the {fit.method} method with {fit.weights} weights."
 
 

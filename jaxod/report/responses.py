@@ -27,6 +27,14 @@ CHOICE = (
 )
 
 
+def method(comparison: Comparison) -> str:
+    """How these fits were made; empty where the usual words hold."""
+    if any(fit.deviance is not None for fit in comparison.groups[0].fits):
+        return CHOICE
+    line = "The fit minimises the squared error of each response, so its weights are per response."
+    return line * comparison.groups[0].data.is_table
+
+
 def curves(comparison: Comparison) -> Blocks:
     plots = []
     for group in comparison.groups[:DRAWN]:
@@ -70,11 +78,12 @@ def errors(comparison: Comparison) -> Blocks:
     lead, caption = "Train errors.", "Nothing was held out. Use --holdout to test the fits."
     if any(group.baselines for group in shown.groups):
         lead = "Held-out errors."
-        caption = "Each response is predicted on its own, by the models and by rules that need none."
+        caption = (
+            "Each response is predicted on its own, by the models and by rules that need none."
+        )
         plots = [p for group in shown.groups[:DRAWN] if group.baselines for p in error_plots(group)]
         yield from pictures(lead, f"{caption} Lower is better.", plots)
-    unordered = len(shown.groups[0].data.answers) > 2
-    if unordered:
+    if len(shown.groups[0].data.answers) > 2:
         yield Text("The mse takes the answers as evenly spaced, in their order.", "aside")
     yield from grid(lead, caption, tables.errors(shown), bold="lowest")
     caption = "Each less that of the best model. In bold, the 95% interval leaves out zero."

@@ -25,7 +25,7 @@ def profile(group: Group, cluster: str | None) -> Iterator[str]:
                 + " (not fixed by the data)" * (not each.identified)
                 for name, each in list(found.items())[:8]
             ]
-            yield f"The fit of {fit.model} has {_listed(numbers)}."
+            yield f"The fit of {fit.model} has {_listed(numbers)}{f' for the kind {kind}' * bool(kind)}."
         elif not all(found[name].identified for name in found.keys() & PULLS.keys()):
             yield (
                 f"The data cannot tell some of the weights of {fit.model} apart"
@@ -43,9 +43,10 @@ def profile(group: Group, cluster: str | None) -> Iterator[str]:
 
 
 def _weights(fit: Fit, kind: str, found: dict[str, Quantity]) -> Iterator[str]:
-    who, own = f"an agent of the kind {kind}" if kind else "an agent", found["lambda_self"]
-    when = "post" if fit.method == "posts" else "step"
-    yield f"In {fit.model}, {who} keeps {_with_interval(own, '.0%')} of its opinion at each {when}."
+    who, own = f"an agent of the kind {kind}" if kind else "an agent", found.get("lambda_self")
+    when = "response" if fit.from_table else "post" if fit.method == "posts" else "step"
+    keeps = _with_interval(own, ".0%") if own else "none"
+    yield f"In {fit.model}, {who} keeps {keeps} of its opinion at each {when}."
     shares = sorted(found.keys() & PULLS.keys(), key=lambda name: (-found[name].value, name))
     if not np.isnan(found[shares[0]].value):
         parts = [f"{_with_interval(found[name], '.0%')} from {PULLS[name]}" for name in shares]

@@ -88,6 +88,8 @@ class Explanation:
     remarks: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
 
+    key = "The pull is the part that an agent does not keep. Ranges are 95% intervals."
+
     @property
     def fit(self) -> Fit:
         """The chosen fit, for `predict`."""
@@ -118,6 +120,8 @@ class Explanation:
         """A term's size, and what is to be said beside it."""
         (answer, size, reason), fit = self.verdicts[term], self.fit
         known = not np.isnan(size).any() and {"lambda_neigh", TERMS[term]} & {*fit.free}
+        if TERMS[term] in fit.left_out:
+            return reason
         if not known or (term == "homophily" and self.verdicts["neighbours"].answer != "yes"):
             return reason
         if term == "homophily":
@@ -143,6 +147,9 @@ class Explanation:
         runs = counted([len(self.data.runs)], "run")
         size = counted([fit.n], "move" if unit == "step" else unit)
         kept = fit.values["lambda_self"] + fit.values["lambda_0"] * ("lambda_0" in fit.unidentified)
+        if self.data.is_table:
+            keeps = f" In each an agent keeps {kept:.0%} of its opinion."
+            return f"From {counted([fit.n], 'response')}." + keeps * ("lambda_self" in fit.free)
         return f"From {size} in {runs}. At each {unit} an agent keeps {kept:.0%} of its opinion."
 
     @property
@@ -176,9 +183,6 @@ class Explanation:
 
     def __repr__(self) -> str:
         return repr(Explanations((self,)))
-
-
-KEY = "The pull is the part that an agent does not keep. Ranges are 95% intervals."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -237,7 +241,7 @@ class Explanations:
         yield from (Line(line, "yellow" * (line in self[0].cautions)) for line in common)
         for labels in self.idle:
             yield Line(f"{'/'.join(labels.values())} has no moves to explain.", "yellow")
-        yield Line(KEY, "dim")
+        yield from (Line(key, "dim") for key in dict.fromkeys(each.key for each in self))
 
     def __rich__(self) -> RenderableType:
         return passages.for_terminal(self._passages())

@@ -27,7 +27,11 @@ def test_a_nested_log_is_read_by_dotted_names(write):
             path, before="pair.mine", heard="pair.theirs", change="moved", scale=(0, 6)
         )
     table = rows(data)
-    assert np.array([table.before, table.heard, table.after]).tolist() == [[-1, 1], [1, 0], [0, 0.5]]
+    assert np.array([table.before, table.heard, table.after]).tolist() == [
+        [-1, 1],
+        [1, 0],
+        [0, 0.5],
+    ]
     assert (data.transitions, data.traits.lacks) == (2, ("first",))
     assert list(table.labels["pair.listener"]) == ["a", "b"]
 
@@ -40,7 +44,9 @@ def test_the_shared_talks_have_five_responses(shared):
 
 
 def test_a_table_is_known_by_its_headers_and_counts_trials(write):
-    data = jaxod.load(write("t.csv", "Heard;After;Count;Framing|0,5;1;7;claim|-1;0,25;0;-1|0;0;2;-1"))
+    data = jaxod.load(
+        write("t.csv", "Heard;After;Count;Framing|0,5;1;7;claim|-1;0,25;0;-1|0;0;2;-1")
+    )
     assert (data.is_table, data.transitions, data.traits.framed) == (True, 9, True)
     assert rows(data).framing.tolist() == [1, -1]
 

@@ -69,6 +69,22 @@ def from_step(data: Dataset, count: int) -> Dataset:
     return splits.from_step(long, count) if count else data
 
 
+def _table(data: Dataset, cluster: str | None, seed: int) -> Approach | None:
+    """Single responses, with no network."""
+    if not data.is_table:
+        return None
+    lacks, doubts = data.traits.lacks, {"homophily": "It cannot show in the mean of a feed."}
+    for term, column in (("neighbours", "heard"), ("first_opinion", "first")):
+        if column in lacks:
+            doubts[term] = f"The table has no column for it. --{column} would settle it."
+    cautions = [
+        "The responses are taken as independent. If several come from one talk or agent, name "
+        "that column with --cluster."
+    ] * (cluster is None and not data.meta.get("probe"))
+    why = "Each response is predicted from what its agent held and was shown."
+    return Approach(Way("posts"), why, (), [traps.PLAIN], (), doubts, cautions)
+
+
 def _posts(data: Dataset, cluster: str | None, seed: int) -> Approach | None:
     """Posts with their feeds, or events."""
     moves = None
@@ -193,6 +209,7 @@ def _unheard(cause: str) -> dict[str, str]:
 
 
 KINDS: list[Callable[[Dataset, str | None, int], Approach | None]] = [
+    _table,
     _posts,
     _running_means,
     _steps,

@@ -8,12 +8,14 @@ import numpy as np
 
 from jaxod.analysis.bootstrap import with_intervals
 from jaxod.analysis.explain.approaches import Approach, Way, approach, from_step
+from jaxod.analysis.explain.choices import explain_choices
 from jaxod.analysis.explain.remarks import REMARKS
 from jaxod.analysis.explain.verdicts import judge, sizes
 from jaxod.analysis.fitting import checked
 from jaxod.analysis.moves import moves_of
 from jaxod.analysis.traps import fitted
-from jaxod.data import splits
+from jaxod.data import splits, trials
+from jaxod.data.answers import is_binary
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, whole
 from jaxod.models.profile import NEGLIGIBLE
@@ -61,6 +63,10 @@ def explain_group(
     """The answer for some runs that have moves."""
     moving = (run for run in data.runs if run.transitions or run.posts is not None)
     data = data.with_runs(replace(run, split="train") for run in moving)
+    if data.answers or (data.is_table and is_binary(data)):
+        return explain_choices(labels, data, cluster, seed)
+    if data.is_table:
+        data = trials.apportioned(data, 0, cluster, True, seed)
     how, units = approach(data, cluster, seed), int(splits.clusters(data, cluster).max()) + 1
 
     def analyse(way: Way) -> Analysis:
@@ -80,8 +86,10 @@ def explain_group(
         )
     if not analyses[0].fit.converged:
         cautions.append("The solver did not converge, so a better fit may exist.")
-    verdicts = judge(analyses, how.doubts, units, unit)
-    found = Explanation(data, analyses, verdicts, how.why, tuple(how.found), _moves(data, analyses))
+    size = (data.transitions, "response") if data.is_table else (units, unit)
+    verdicts = judge(analyses, how.doubts, *size)
+    moves = None if data.is_table else _moves(data, analyses)
+    found = Explanation(data, analyses, verdicts, how.why, tuple(how.found), moves)
     remarks = tuple(line for remark in REMARKS for line in remark(found))
     return replace(found, remarks=remarks, cautions=tuple(cautions))
 

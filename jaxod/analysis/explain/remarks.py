@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable, Iterator
 
 import numpy as np
 
+from jaxod.analysis.explain.framing import framing
+from jaxod.analysis.explain.shapes import shapes
 from jaxod.data.alignment import graph_numbers
 from jaxod.data.dataset import counted
 from jaxod.results.explanation import PULLS, WORDS, Explanation
@@ -91,4 +93,11 @@ def _cluster(found: Explanation) -> Iterator[str]:
         yield line + (few if count < FEW else f". Try --cluster {label}.")
 
 
-REMARKS: list[Callable[[Explanation], Iterator[str]]] = [_checks, _pace, _stillness, _cluster]
+REMARKS: list[Callable[[Explanation], Iterator[str]]] = [
+    _checks,
+    _pace,
+    _stillness,
+    shapes,
+    framing,
+    _cluster,
+]

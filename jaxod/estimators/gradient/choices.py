@@ -1,6 +1,6 @@
 """The likelihood of answers from a list. It is concave, so one search finds its maximum."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -25,12 +25,14 @@ LEVEL = 1e-4
 FAR = 3.0
 """A search that went this far in a level direction was still gaining: the data are separated."""
 
+NORMAL = 400
+"""From so many answers on, one Newton step finds a resample's optimum well enough."""
+
 
 class Likelihood(OneStep):
     """−2·log-likelihood of each answer, given the answers before it."""
 
     starts = 1
-    independent = True
 
     def terms(self, model: Model, noise: Array, run: Panel, hold: Callable) -> tuple[Array, Array]:
         """The second result gives the Fisher information, which here is the exact curvature."""
@@ -55,9 +57,17 @@ class Chosen(Descent):
     So where the data are separated, the slopes that run away stop at a finite size by themselves.
     """
 
+    simulated = False
+
     @property
     def first(self) -> Estimator | None:
         return None
+
+    def refits(self, found: Optima, batch: Batch) -> bool:
+        return bool(found.n < NORMAL) and super().refits(found, batch)
+
+    def values(self, points: np.ndarray, batch: Batch, kinds: Sequence[str]) -> dict[str, Any]:
+        return dict(zip(self.params(points[0], batch).summary(kinds), points.T, strict=True))
 
     def require(self, batch: Batch) -> None:
         model = self.family.dynamics(self.family.origin[0])

@@ -126,8 +126,7 @@ class Descent(Estimator):
     def resample(self, found: Optima, batch: Batch, counts: Counts, devices: Devices) -> Iterator:
         """On small data each resample descends on its true loss. Otherwise one pass gives each
         run's gradient and curvature, and so a constrained Newton step for every resample."""
-        work = sum(panel.moves * panel.source[:, 0].size for panel in batch.panels)
-        if not self.objective.dense and work * self.family.size <= SMALL:
+        if self.refits(found, batch):
             batches = (batch.weighted(row) for block in counts for row in block)
             ends = self._onward(found, batches, devices, np.ones_like(self.used), SLIGHT)
             return (end.point[None] for end in ends)
@@ -138,11 +137,16 @@ class Descent(Estimator):
         )
         return sweep(Partial(_newton, self, found.point), blocks)
 
+    def refits(self, found: Optima, batch: Batch) -> bool:
+        """Whether each resample is worth a search of its own."""
+        work = sum(panel.moves * panel.source[:, 0].size for panel in batch.panels)
+        return not self.objective.dense and work * self.family.size <= SMALL
+
     def disturbed(
         self, found: Optima, batch: Batch, rng: np.random.Generator, size: int, devices: Devices
     ) -> Iterator | None:
         """The gradient of a deviance has twice its curvature for a covariance."""
-        if not self.objective.dense:
+        if self.simulated and not self.objective.dense:
             return None
         strength, axes = np.linalg.eigh(np.nan_to_num(found.curvature))
         root = axes * np.sqrt(2 * strength.clip(0))[:, None]

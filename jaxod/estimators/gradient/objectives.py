@@ -23,13 +23,11 @@ class OneStep(eqx.Module):
         starts: how many searches a fit makes.
         bounds: those of the loss's own coordinates, which follow the model's.
         dense: whether the work grows as agents³, so that padding and refits are dear.
-        independent: whether it is a likelihood whose curvature gives intervals, where runs are few.
     """
 
     starts: ClassVar[int] = 8
     bounds: ClassVar[Float[np.ndarray, "2 noise"]] = np.zeros((2, 0))
     dense: ClassVar[bool] = False
-    independent: ClassVar[bool] = False
 
     def require(self, batch: Batch) -> None:
         """Refuse data that are too large."""

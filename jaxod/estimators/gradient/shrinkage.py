@@ -50,7 +50,6 @@ class Marginal(OneStep):
     names: tuple[str, ...] = eqx.field(static=True)
 
     starts = 1
-    independent = True
 
     @classmethod
     def of(cls, model: Model) -> "Marginal":
@@ -134,6 +133,10 @@ class Shrunk(Descent):
     """From the fit in which all agents are alike, which is also what it is tested against."""
 
     objective: Marginal
+    simulated = False
+
+    def refits(self, found: Optima, batch: Batch) -> bool:
+        return False
 
     def describe(self, slot: int, found: Optima, batch: Batch, data: Dataset) -> dict[str, Any]:
         assert self.first is not None

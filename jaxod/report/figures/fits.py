@@ -113,7 +113,8 @@ def profile_plots(comparison: Comparison, model: str | None = None) -> list[Plot
         for kind, found in estimates(fit, group, comparison.cluster).items():
             if any(f"share_{term}" in found for term in PULLS):
                 name = " · ".join(filter(None, [name_of(group), kind])) or "all runs"
-                rows.append((name + " †" * (not found["lambda_self"].identified), found))
+                loose = "lambda_self" in found and not found["lambda_self"].identified
+                rows.append((name + " †" * loose, found))
     if not rows:
         return []
     height = 1.3 + 0.34 * len(rows)

@@ -1,0 +1,65 @@
+"""The bias as a view of the subject, and as a pull towards whatever the prompt claims."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from jaxod.data.splits import clusters
+from jaxod.results.choice_explanation import contrast, in_words
+from jaxod.results.explanation import Explanation, Span
+from jaxod.results.fit import Fit
+from jaxod.results.intervals import interval, tail
+
+
+def framing(found: Explanation) -> Iterator[str]:
+    """Both parts where the framing varies, and otherwise that they cannot be told apart."""
+    fit, data = found.fit, found.data
+    if not data.traits.framed:
+        prompted = data.is_table or data.answers or "llms" in data.meta
+        if prompted or found.verdicts["bias"].answer != "no":
+            yield (
+                "With one framing only, a view of the subject and a pull towards whatever the "
+                "prompt claims cannot be told apart."
+                + " Ask the opposite too, and give --framing."
+                * bool(prompted)
+            )
+        return
+    share = tail(int(clusters(data, fit.cluster).max()) + 1)
+    if fit.deviance is not None:
+        yield _of_answers(fit, share)
+    elif "b_framing" in fit.values and fit.draws is not None:
+        view, claim = (_part(fit, name, share) for name in ("b", "b_framing"))
+        line = (
+            f"Framing: the bias adds {in_words(view, '.3f')} to each move as a view of the "
+            f"subject, and {in_words(claim, '.3f')} towards whatever the prompt claims"
+        )
+        line += ", on a scale of -1 to 1" * (data.scale != (-1, 1) or data.log)
+        if claim.low > 0 or claim.high < 0:
+            line += f". So {abs(claim.value) / (abs(view.value) + abs(claim.value)):.0%} of it is the framing's"
+        yield f"{line}."
+    else:
+        yield (
+            f"The framing varies, but {fit.method} has one bias for both framings. jaxod fit "
+            "splits it into a view of the subject and a pull towards the claim."
+        )
+
+
+def _part(fit: Fit, name: str, share: float) -> Span:
+    """λ_b times b, or times b_framing. A draw with no bias has neither."""
+    assert fit.draws is not None
+    drawn = fit.draws["lambda_b"] * np.nan_to_num(fit.draws[name])
+    return Span(fit.values["lambda_b"] * fit.values[name], *interval(drawn, share))
+
+
+def _of_answers(fit: Fit, share: float) -> str:
+    known = [name for name in fit.answers if f"bias_framing[{name}]" not in fit.unidentified]
+    pairs = [*combinations(sorted(known, key=lambda a: -fit.values[f"bias_framing[{a}]"]), 2)]
+    if not pairs:
+        return "The framing varies, but these data set no limit to its effect."
+    pair = pairs[0][0], pairs[-1][1]
+    size = in_words(contrast(fit, "bias_framing", pair, share / len(pairs)))
+    return (
+        f"Framing: the bias above is a view of the subject. Stating the claim adds {size} for "
+        f"{pair[0]} over {pair[1]}, and stating its opposite takes as much off."
+    )
