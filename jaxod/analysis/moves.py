@@ -20,24 +20,25 @@ LISTENER = Profile(*np.array([0.0, 1.0, 0.0, 0.0, 0.0, 0.0]))
 """Its prediction is the mean of what an agent hears."""
 
 
+def changes(run: Run) -> Float[np.ndarray, "move agent"]:
+    """Each opinion less the one before it; NaN where a move does not count."""
+    return np.where(run.counts > 0, np.diff(run.opinions, axis=0), np.nan)
+
+
 def misses(params: Model, data: Dataset) -> list[Float[np.ndarray, "move agent"]]:
     """For each run, each opinion less its one-step prediction; NaN where a move does not count."""
     found = unpack(data, sweep(Partial(_residuals, params), kept(data).panels))
     return [
-        errors[: len(run.steps) - 1] / np.sqrt(np.maximum(run.counts, 1)) + 0 * _changes(run)
+        errors[: len(run.steps) - 1] / np.sqrt(np.maximum(run.counts, 1)) + 0 * changes(run)
         for errors, run in zip(found, data.runs, strict=True)
     ]
-
-
-def _changes(run: Run) -> Float[np.ndarray, "move agent"]:
-    return np.where(run.counts > 0, np.diff(run.opinions, axis=0), np.nan)
 
 
 def moves_of(
     data: Dataset, steps: Sequence[np.ndarray], corrected: Model, plain: Model | None
 ) -> Moves:
     """The moves that count, given the step of each and the fits to draw through them."""
-    change = [_changes(run) for run in data.runs]
+    change = [*map(changes, data.runs)]
 
     def flat(arrays: Sequence[np.ndarray]) -> np.ndarray:
         pairs = zip(arrays, change, strict=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxod.analysis.bootstrap import with_intervals
 from jaxod.analysis.fitted import Fitted, fit_all
-from jaxod.analysis.moves import misses
+from jaxod.analysis.moves import changes, misses
 from jaxod.data.dataset import Dataset
 from jaxod.data.run import Run
 from jaxod.estimators.methods import recipe
@@ -25,8 +25,9 @@ DRAWS = 40
 
 
 def fitted(data: Dataset, models: Sequence[str], method: str, seed: int = 0) -> Fitted:
-    """Some of the paper's models, fitted to all the runs."""
+    """Some of the paper's models, fitted to all the runs with no more searching than needed."""
     how = recipe(models, 0, method, "adjacency", "auto", seed, data.traits)
+    how = how._replace(parts=[(estimator.hurried(), specs) for estimator, specs in how.parts])
     ((family,),) = fit_all(how, [data], None)
     return family
 
@@ -38,7 +39,7 @@ def waves(data: Dataset) -> int:
 
 def running_means(data: Dataset) -> float:
     """The share of moves that are exactly zero, if they look like pauses between posts."""
-    still = sum(np.count_nonzero(run.opinions[1:] == run.opinions[:-1]) for run in data.runs)
+    still = sum(np.count_nonzero(changes(run) == 0) for run in data.runs)
     # On a coarse scale, or at a fixed point, standing still is no sign of anything.
     restarted = sum(
         np.count_nonzero((z[1:-1] == z[:-2]) & (np.abs(z[2:] - z[1:-1]) > 1e-6))
@@ -113,6 +114,7 @@ def first_step(data: Dataset, noisy: bool, seed: int) -> float:
     the first opinion. `noisy` is whether the one-step fit of that rule would be misled."""
     if waves(data) < 4 + noisy:
         return 0.0
+    noisy &= not data.traits.framed
     part, method = (data, "instruments") if noisy else (without_first_move(data), "one-step")
     (fit,) = with_intervals(fitted(part, [RICHEST], method), DRAWS, None, seed).fits.values()
     errors, draws = misses(fit.params, data), fit.draws or {}

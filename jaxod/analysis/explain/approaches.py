@@ -135,7 +135,7 @@ def _steps(data: Dataset, cluster: str | None, seed: int) -> Approach:
     gaps, error = traps.missing(data), traps.measurement_error(data)
     start = int(bool(traps.first_step(data, bool(gaps or error or slow), seed)))
     part = from_step(data, start)
-    alike, waves = traps.like_minded(part, seed), traps.waves(part)
+    alike, waves = traps.like_minded(data, seed), traps.waves(part)
     signs = {
         "measurement_error": (error, "measurement error"),
         "missing_opinions": (gaps, "missing opinions"),
@@ -145,6 +145,7 @@ def _steps(data: Dataset, cluster: str | None, seed: int) -> Approach:
     flaws = {
         "one-step": listed([*found.values()]),
         "rollout": listed([name for key, name in found.items() if key != "missing_opinions"]),
+        "instruments": "the framing" * data.traits.framed,
     }
     agents = max(len(run.agents) for run in part.runs)
     work = sum(len(run.steps) - 1 for run in part.runs) * agents**3
@@ -165,8 +166,8 @@ def _steps(data: Dataset, cluster: str | None, seed: int) -> Approach:
             "With two steps, measurement error cannot be seen, and would pass for a pull. A third "
             "step would show it."
         )
-    if method == "one-step" and found:
-        doubts.setdefault("neighbours", f"{UNTOLD}, or more steps." if alike else "")
+    if flaws.get(method):
+        doubts.setdefault("neighbours", f"{UNTOLD}." if alike else "")
         cautions += [f"No method could correct for {flaws[method]} here."]
     elif alike:
         cautions.append("A shock that friends share would still pass for influence.")

@@ -12,6 +12,7 @@ from jaxod.analysis.explain.choices import explain_choices
 from jaxod.analysis.explain.remarks import REMARKS
 from jaxod.analysis.explain.verdicts import judge, sizes
 from jaxod.analysis.fitting import checked
+from jaxod.analysis.forecasting.conditions import conditions_of
 from jaxod.analysis.moves import moves_of
 from jaxod.analysis.traps import fitted
 from jaxod.data import splits, trials
@@ -101,10 +102,11 @@ def _fit(data: Dataset, way: Way, how: Approach, cluster: str | None, units: int
     """
     chosen, refitting = way is how.chosen, way.method == "rollout"
     family = fitted(from_step(data, way.from_step), how.models, way.method, seed)
+    conditions = conditions_of(family.data, family.batch, way.method) if chosen else {}
     if chosen or not way.flaw:
         count = FEWER // 5 if refitting else RESAMPLES if chosen and units >= FEW else FEWER
         family = with_intervals(family, count, cluster, seed, hurried=True)
-    plain, *richer = family.fits.values()
+    plain, *richer = (replace(fit, conditions=conditions) for fit in family.fits.values())
     for rich in richer:
         gain = plain.n * np.log((plain.sse + 1e-12) / (rich.sse + 1e-12))
         if plain.intervals is None or rich.intervals is None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -40,6 +40,7 @@ class Descent(Estimator):
     Attributes:
         draws: the random numbers behind the starts.
         used: from how many of them each member is searched.
+        building: whether a member starts from the optimum of one nested in it, where there is one.
     """
 
     objective: OneStep
@@ -47,6 +48,7 @@ class Descent(Estimator):
     draws: Float[Any, "5 start coordinate"]
     used: Int[Any, " slot"]
     tolerance: Any = TOLERANCE
+    building: Any = False
 
     @classmethod
     def of(cls, family: Family, objective: OneStep, seed: int) -> Descent:
@@ -65,6 +67,9 @@ class Descent(Estimator):
         own, slots = self.family.region, len(self.used)
         xp, (low, high) = namespace(own.low), np.tile(self.objective.bounds[:, None], (slots, 1))
         return replace(own, low=xp.hstack([own.low, low]), high=xp.hstack([own.high, high]))
+
+    def hurried(self) -> Self:
+        return replace(self, used=np.ones_like(self.used), tolerance=SLIGHT, building=True)
 
     def require(self, batch: Batch) -> None:
         self.objective.require(batch)
@@ -114,7 +119,7 @@ class Descent(Estimator):
         flat = flat_coordinates(self.region, slot, found.curvature[slot])[self.family.size :]
         unsure = flat[-1:].any() and sum(sd[slot] for sd in found.noise.values()) > 1e-5
         return super().describe(slot, found, batch, data) | {
-            "restarts": Restarts(int(found.more[slot]), self.objective.starts),
+            "restarts": Restarts(int(found.more[slot]), int(self.used[slot])),
             "notes": ("These data cannot tell shocks from measurement error.",) * bool(unsure),
         }
 
@@ -177,10 +182,13 @@ def _search(self: Descent, batch: Batch, origin: Array, shock: Array) -> Optima:
     def expand(point: Array) -> Expansion:
         return objective.deviance(batch.total(partial(self.expand, point), self.copies(batch)), n)
 
-    def starts_of(i: Array, _: Array) -> tuple[Array, Array]:
+    def starts_of(i: Array, optima: Array) -> tuple[Array, Array]:
         starts = family.scatter(region.take(i), origin[i], self.draws)
         known = slice(family.size, family.size + 1)  # the size of the noise, roughly
-        return starts.at[:, known].set(origin[i, known]), jnp.arange(len(starts)) < self.used[i]
+        starts = starts.at[:, known].set(origin[i, known])
+        solved = self.building & jnp.asarray(region.nested)[i] & optima.any(axis=1)
+        starts = jnp.where(solved.any(), optima[solved.argmax()], starts)
+        return starts, jnp.arange(len(starts)) < self.used[i]
 
     best, agreed, _ = multistart(
         lambda i, start: descend(expand, region.take(i), start, self.tolerance),

@@ -16,7 +16,7 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.estimators.adjacency import homophily
 from jaxod.estimators.adjacency.estimator import of_tables
-from jaxod.estimators.family import FREE, Family, Paper, Vector
+from jaxod.estimators.family import FREE, NAMES, Family, Paper, Vector
 from jaxod.estimators.instruments.moments import INSTRUMENTS, Grams, Moments, by_run, grams
 from jaxod.estimators.interface import Counts, Estimator, Optima
 from jaxod.mapping import Devices, Static, stage, sweep
@@ -46,6 +46,8 @@ class Instruments(Estimator):
                 "--method instruments fits the eight standard models. For any other, "
                 "--method latent allows for measurement error."
             )
+        if family.size > 6:  # no moment holds the framing, so both framings share a bias
+            family = Paper.of(np.array(NAMES)[family.wanted])
         return cls(family, bool(FREE[family.wanted, 5].any()))
 
     @property
