@@ -16,8 +16,12 @@ def drawn_fields(fit: Fit) -> dict[str, np.ndarray]:
     values, drawn = fit.values, {}
     for field in fields(fit.params) if fit.draws else ():
         names = [name for name in values if name.partition("[")[0] == field.name]
-        if fit.draws and names and all(name in fit.draws for name in names):
-            columns = [np.nan_to_num(fit.draws[name], nan=values[name]) for name in names]
+        if fit.draws and any(name in fit.draws for name in names):
+            found = np.broadcast_arrays(*(fit.draws.get(name, np.nan) for name in names))
+            columns = [
+                np.where(np.isfinite(own), own, values[name])
+                for name, own in zip(names, found, strict=True)
+            ]
             shape = np.shape(getattr(fit.params, field.name))
             drawn[field.name] = np.column_stack(columns).reshape(-1, *shape)
     for rule in fit.params.constraints:

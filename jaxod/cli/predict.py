@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,19 +68,27 @@ def predict(
     """
     with output(out) as draft:
         fit = choose(jaxod.load_fits(saved), saved, model, group)
-        forecast = jaxod.predict(fit, read(**reading_for(fit)), steps, samples, seed)
+        forecast = jaxod.predict(fit, read_for(fit, read), steps, samples, seed)
         write_table(draft or out, forecast.table)
-    show(f"Mean opinions under {'/'.join([*fit.group.values(), fit.model])}, and steps to halfway:")
+    more = "the share of each answer at the end" if fit.answers else "steps to halfway"
+    show(f"Mean opinions under {'/'.join([*fit.group.values(), fit.model])}, and {more}:")
     click.echo(forecast)
 
 
-def reading_for(fit: Fit) -> dict[str, Any]:
-    """How to read the networks that a fit is applied to: in its units, unless others are given."""
-    given, options = get_current_context().params, {"need_transitions": False}
-    if given["scale"] or given["scale_by_run"]:
-        return options
-    scale = {"scale_by_run": True} if fit.scale is None else {"scale": fit.scale}
-    return options | scale | {"log": fit.log or given["log"]}
+def read_for(fit: Fit, read: Callable[..., Dataset], **options: Any) -> Dataset:
+    """The networks that a fit is applied to: in its units or answers, unless others are given."""
+    given, read = get_current_context().params, partial(read, need_transitions=False, **options)
+    if given["scale"] or given["scale_by_run"] or given["answers"]:
+        return read()
+    units = {"scale_by_run": True} if fit.scale is None else {"scale": fit.scale}
+    try:
+        if fit.answers:
+            return read(answers=fit.answers)
+    except InputError:
+        with suppress(InputError):  # the answers may be given as their places
+            return read(**units)
+        raise
+    return read(**units, log=fit.log or given["log"])
 
 
 def belongs(fit: Fit, group: Sequence[str]) -> bool:

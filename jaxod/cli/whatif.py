@@ -11,12 +11,11 @@ import rich_click as click
 import jaxod
 from jaxod.cli.fit import json_option, out_option
 from jaxod.cli.output import output
-from jaxod.cli.predict import applying_options, belongs, choose, reading_for, seed_option
-from jaxod.data.errors import InputError, quote, some, warn
+from jaxod.cli.predict import applying_options, belongs, choose, read_for, seed_option
 from jaxod.files.writing import write_table
 
 if TYPE_CHECKING:
-    from jaxod import Dataset, Fit
+    from jaxod import Dataset
 
 PATH = click.Path(readable=False)
 TOWARD: dict[str, Any] = {"metavar": "X", "help": "An opinion in the data's units, or an answer."}
@@ -50,10 +49,8 @@ def whatif(
     with output(out) as draft:
         change, name = jaxod.Scenario.read(scenario), Path(scenario).stem
         fit = choose(jaxod.load_fits(saved), saved, model, group)
-        data, real = _networks(read, fit), None
-        if against:
-            real = read(path=against, edges=(), **reading_for(fit))
-            real = _under(name, real, against)
+        data = read_for(fit, read)
+        real = read_for(fit, read, path=against, edges=()) if against else None
         outlook = jaxod.whatif(fit, data, change, against=real, **options)
         if draft and draft.suffix.lower() in (".html", ".htm"):
             jaxod.write_outlook(outlook, draft, name=name)
@@ -82,7 +79,7 @@ def tipping(
         if belongs(fit, group):
             groups.setdefault(tuple(fit.group.values()), []).append(fit)
     chosen = [choose(own, saved, model, group) for own in groups.values() or [fits]]
-    _print(jaxod.tipping(chosen, _networks(read, chosen[0]), **options), as_json)
+    _print(jaxod.tipping(chosen, read_for(chosen[0], read), **options), as_json)
 
 
 @click.command()
@@ -105,7 +102,7 @@ def leverage(
     """Audit the networks of DATA under FIT: who can move them, and which ties would unite them."""
     with output(out) as draft:
         fit = choose(jaxod.load_fits(saved), saved, model, group)
-        found = jaxod.leverage(fit, _networks(read, fit), **options)
+        found = jaxod.leverage(fit, read_for(fit, read), **options)
         if draft:
             write_table(draft, found.agents)
     _print(found, as_json)
@@ -113,26 +110,3 @@ def leverage(
 
 def _print(result: Any, as_json: bool) -> None:
     click.echo(result.to_json() if as_json else result)
-
-
-def _networks(read: Callable[..., Dataset], fit: Fit) -> Dataset:
-    """DATA. Of a study with scenarios, the runs that had none."""
-    data = read(**reading_for(fit))
-    plain = [run for run in data.runs if run.labels.get("scenario", "none") == "none"]
-    if not plain:
-        warn("Every run of DATA was made under a scenario, and any change comes on top of that.")
-    return data.with_runs(plain or data.runs)
-
-
-def _under(name: str, data: Dataset, folder: str) -> Dataset:
-    """Of a study with several scenarios, the runs of one."""
-    labels = dict.fromkeys(run.labels.get("scenario", name) for run in data.runs)
-    if name in labels:
-        return data.with_runs(r for r in data.runs if r.labels.get("scenario", name) == name)
-    if len(labels) > 1:
-        raise InputError(
-            f"{folder} has runs under the scenarios {some(labels)}, and none under {quote(name)}. "
-            "Name the scenario's file as one of those."
-        )
-    warn(f"The runs of {folder} were made under the scenario {some(labels)}, not {quote(name)}.")
-    return data

@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, count, islice
 from typing import TYPE_CHECKING, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Int, Shaped
 from pydantic import Field
 
+from jaxod.data.answers import places
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote, some
 from jaxod.data.interventions import FeedChanges, Stubborn, TieChanges
@@ -119,18 +121,30 @@ class Scenario(Settings):
 def place(opinion: float | str, data: Dataset, answers: Sequence[str] = ()) -> float:
     """An answer, or an opinion in the data's units, as a point of [−1, 1]."""
     text = opinion if isinstance(opinion, str) else f"{opinion:.15g}"
-    if answers:
-        places = np.linspace(-1, 1, len(answers)).tolist()
-        by_name = {f"{at:.15g}": at for at in places}
-        by_name |= {name.casefold(): at for name, at in zip(answers, places, strict=True)}
-        if (key := text.strip().casefold()) not in by_name:
+    if answers := answers or data.answers:
+        spots = places(len(answers)).tolist()
+        by_name = {_spelled(str(at)): at for at in spots} | dict(
+            zip(map(_spelled, answers), spots, strict=True)
+        )
+        if _spelled(text) not in by_name:
             raise InputError(f"{quote(text)} is not one of the answers: {some(answers, 12)}.")
-        return by_name[key]
+        return by_name[_spelled(text)]
     low, high = data.scale or (-1.0, 1.0)
     value = np.array([pd.to_numeric(text, errors="coerce")], float)
     if not low - SLACK <= value[0] <= high + SLACK:
         raise InputError(f"The opinion {quote(text)} is not a number from {low:g} to {high:g}.")
     return float(np.clip(rescale(value, low, high, data.log and bool(data.scale)), -1, 1)[0])
+
+
+def newcomers(run: Run) -> Bool[np.ndarray, " agent"]:
+    """The agents that have the name of one whom a scenario added."""
+    return np.char.startswith(run.agents.astype(str), "newcomer")
+
+
+def _spelled(answer: str) -> str:
+    """The form in which answers are compared: `yes` is `Yes`, and `1.0` is `+1`."""
+    number = pd.to_numeric(answer, errors="coerce")
+    return normalize("NFC", answer.strip().casefold()) if np.isnan(number) else f"{number:z.9g}"
 
 
 def _positions(run: Run, names: Sequence[str]) -> Int[np.ndarray, " name"]:
@@ -153,7 +167,7 @@ def _cast(tables: list[Stubborn], opinions: list[float], run: Run, seed: int) ->
     """Who plays each table's part. Nobody is picked twice, or picked and named."""
     present = ~np.isnan(run.start)
     free = present & ~np.isin(run.agents, [name for each in tables for name in each.agents or ()])
-    taken = set(run.agents[np.char.startswith(run.agents.astype(str), "newcomer")])
+    taken = set(run.agents[newcomers(run)])
     fresh = (name for n in count(1) if (name := f"newcomer{n}") not in taken)
     if (added := sum(table.add or 0 for table in tables)) * len(run.agents) > MOST_EDGES:
         raise InputError(
@@ -211,6 +225,7 @@ def _with_stubborn(run: Run, holds: Sequence[Hold]) -> Run:
         opinions=opinions,
         past=None if run.past is None else past,
         kinds=None if run.kinds is None else np.pad(run.kinds, added),
+        stubborn=None if run.stubborn is None else np.pad(run.stubborn, added),
     )
 
 

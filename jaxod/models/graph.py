@@ -67,3 +67,24 @@ class Graph(eqx.Module):
         """The smallest of `values` on each agent's edges; infinite for an agent who hears none."""
         rows = reduce(jnp.minimum, jnp.unstack(jnp.where(self.weight > 0, values, jnp.inf)))
         return jax.ops.segment_min(rows, self.target, len(self.kind), mode="promise_in_bounds")
+
+
+class OneReader(Graph):
+    """One turn: agent 0 reads a feed, whose items are the other agents. Only its result counts."""
+
+    @classmethod
+    def of(cls, weight: Float[Array, " item"], kind: Array, framing: ArrayLike) -> OneReader:
+        """From each item's weight, in whole rows, and the kind of the reader and of each item."""
+        source = 1 + jnp.arange(len(weight)).reshape(WIDTH, -1)
+        target, present = jnp.zeros(source.shape[1], int), jnp.append(True, weight > 0)
+        return cls(
+            source, weight.reshape(source.shape).astype(float), target, kind, present, framing
+        )
+
+    def total(self, values: Float[ArrayLike, "..."]) -> Float[Array, "agent ..."]:
+        weight = jnp.expand_dims(self.weight, range(2, jnp.ndim(values)))
+        total = (weight * values).sum(axis=(0, 1))
+        return jnp.broadcast_to(total, (len(self.kind), *total.shape))
+
+    def gaps(self, z: Float[Array, " agent"]) -> Float[Array, "width row"]:
+        return z[1:].reshape(self.source.shape) - z[0]

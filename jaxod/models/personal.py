@@ -1,6 +1,11 @@
 """The paper's equation without homophily, with weights and a bias of its own for each agent."""
 
-from jaxtyping import Array, ArrayLike, Float
+from collections.abc import Mapping
+from dataclasses import replace
+
+import jax
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float, Int
 
 from jaxod.models.constraints import Diamond, Interval, Simplex
 from jaxod.models.graph import Graph
@@ -39,3 +44,16 @@ class FramedPersonal(Personal):
         self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph
     ) -> Float[Array, " agent"]:
         return super().step(z, z0, graph) + self.lambda_b * self.b_framing * graph.framing
+
+
+def personalised(model: Model, offsets: Mapping[str, Float[Array, " agent"]]) -> Model:
+    """The model with a value for each agent, from how far each is from the population's."""
+    own = {name: getattr(model, name) + offset for name, offset in offsets.items()}
+    return replace(model, **own) if own else model
+
+
+def for_agents(model: Model, agents: Int[Array, "..."]) -> Model:
+    """A `personalised` model for some of its agents; any other as it is."""
+    if not isinstance(model, Personal):
+        return model
+    return jax.tree.map(lambda value: value[agents] if np.ndim(value) else value, model)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -13,9 +12,11 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 from scipy.special import ndtr
 
-from jaxod.models.graph import WIDTH, Graph
+from jaxod.data.answers import memberships
+from jaxod.models.graph import WIDTH, Graph, OneReader
 from jaxod.models.model import Model
 from jaxod.models.panel import Panel
+from jaxod.models.personal import for_agents
 
 
 class Cues(NamedTuple):
@@ -68,10 +69,7 @@ class Chance(eqx.Module):
         if hasattr(model, "probabilities"):
             return model.probabilities(z, z0, graph)
         mean = model.step(z, z0, graph)
-        if not self.answers:
-            return mean
-        gaps = jnp.abs(jnp.clip(mean, -1, 1)[:, None] - jnp.linspace(-1, 1, self.answers))
-        return jnp.maximum(1 - gaps * (self.answers - 1) / 2, 0)
+        return memberships(jnp.clip(mean, -1, 1), self.answers) if self.answers else mean
 
     def draw(self, expected: Array, luck: Array) -> Array:
         """The next opinions, from a number in (0, 1) for each."""
@@ -106,18 +104,6 @@ class Clock(NamedTuple):
     turns: Int[Array, " step"]
     most: Int[Array, " step"]
     agents: Int[Array, ""]
-
-
-class OneReader(Graph):
-    """A graph on which only agent 0 hears, and only its result is read. Sums need no scatter."""
-
-    def total(self, values: Float[ArrayLike, "..."]) -> Float[Array, "agent ..."]:
-        weight = jnp.expand_dims(self.weight, range(2, jnp.ndim(values)))
-        total = (weight * values).sum(axis=(0, 1))
-        return jnp.broadcast_to(total, (len(self.kind), *total.shape))
-
-    def gaps(self, z: Float[Array, " agent"]) -> Float[Array, "width row"]:
-        return z[1:].reshape(self.source.shape) - z[0]
 
 
 class Play(eqx.Module):
@@ -207,8 +193,9 @@ class Play(eqx.Module):
                 shown, weight = _drawn(weight.ravel(), feeds.size, jax.random.fold_in(key, at))
                 source, heard = source[shown], heard.ravel()[shown]
             everyone, local = jnp.append(who, source), jnp.append(z[who], heard)
-            feed = _one_reader(graph, everyone, weight)
-            expected = self.chance.expect(model, local, z0[everyone], feed)[0]
+            framing = jnp.broadcast_to(graph.framing, z.shape)[who]
+            feed = OneReader.of(weight, graph.kind[everyone], framing)
+            expected = self.chance.expect(for_agents(model, who), local, z0[everyone], feed)[0]
             free = jnp.isnan(held[who])
             score = jnp.where(free, self.chance.draw(expected, lots[at, 1]), held[who])
             tally += self._tally(local, feed, taken & free)[0]
@@ -245,16 +232,3 @@ def _drawn(weight: Float[Array, " item"], size: int, key: Array) -> tuple[Any, A
     room = min(len(weight), -(-max(size, 1) // WIDTH) * WIDTH)
     keys, shown = jax.lax.top_k(weight / -jnp.log(_uniform(key, weight.shape)), room)
     return shown, ((keys > 0) & (jnp.arange(room) < size)).astype(float)
-
-
-def _one_reader(graph: Graph, everyone: Int[Array, " agent"], weight: Array) -> OneReader:
-    source = 1 + np.arange(len(weight)).reshape(WIDTH, -1)
-    local = replace(
-        graph,
-        source=source,
-        weight=weight.reshape(source.shape),
-        target=jnp.zeros(source.shape[1], int),
-        kind=graph.kind[everyone],
-        present=jnp.append(True, weight > 0),
-    )
-    return OneReader(**vars(local))

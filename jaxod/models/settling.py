@@ -11,6 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxod.models.graph import WIDTH, Graph
 from jaxod.models.model import Model
 from jaxod.models.panel import Panel
+from jaxod.models.personal import for_agents
 
 Opinions = Float[Array, " agent"]
 
@@ -35,11 +36,11 @@ class Drift(eqx.Module):
     steps: int | None = eqx.field(static=True)
 
     @classmethod
-    def of(
-        cls, model: Model, run: Panel, free: Array, pace: float, still: float, steps: int | None
-    ) -> "Drift":
+    def of(cls, model: Model, run: Panel, pace: float, still: float, steps: int | None) -> "Drift":
         graphs = jax.vmap(run.graph)(jnp.arange(len(run.target)))
-        return cls(model, graphs, run.start, run.initial, free, pace, still, steps)
+        return cls(
+            model, graphs, run.start, run.initial, run.learnt(run.present), pace, still, steps
+        )
 
     def holding(self, agents: Int[Array, " pick"], opinion: float) -> "Drift":
         """With these agents stubborn. A position past the end is nobody."""
@@ -82,6 +83,21 @@ class Drift(eqx.Module):
         )
         return jnp.where(change <= self.still, z, jnp.nan)
 
+    def halfway(self, end: Opinions) -> Float[Array, ""]:
+        """The steps until the mean distance from the long run has halved."""
+
+        def advance(state: tuple) -> tuple:
+            t, _, z = state
+            return t + 1, z, self.move(z, self.graph(t))
+
+        def distance(z: Opinions) -> Array:
+            return jnp.abs(z - end).sum()
+
+        half, first = distance(self.start) / 2, (0, self.start, self.start)
+        t, *ends = jax.lax.while_loop(lambda state: distance(state[2]) > half, advance, first)
+        before, after = map(distance, ends)
+        return jnp.where(half < self.still, 0, t - (half - after) / (before - after))
+
     def slopes(self, figure: Callable[[Opinions], Array]) -> tuple[Opinions, Opinions]:
         """The end, and the derivative of a figure of it in a constant push on each agent.
 
@@ -120,9 +136,10 @@ class Drift(eqx.Module):
             if name not in ("source", "weight", "target") and jnp.ndim(part)
         }
         apart = replace(graph, source=graph.source + agents, **twice)
+        model = for_agents(self.model, jnp.tile(jnp.arange(agents), 2))
 
         def step(own: Opinions) -> Opinions:
-            return self.model.step(jnp.append(own, z), jnp.tile(self.initial, 2), apart)[:agents]
+            return model.step(jnp.append(own, z), jnp.tile(self.initial, 2), apart)[:agents]
 
         return jax.jvp(step, (z,), (jnp.ones_like(z),))[1]
 

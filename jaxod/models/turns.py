@@ -15,7 +15,7 @@ from jaxtyping import Array, Float
 from jaxod.data.dataset import Dataset
 from jaxod.data.run import Edges, Run
 from jaxod.mapping import padded
-from jaxod.models.graph import WIDTH, Graph
+from jaxod.models.graph import WIDTH, OneReader
 from jaxod.models.model import Model
 from jaxod.models.schedules import NONE, Schedule, mean_of, schedules, windowed
 
@@ -135,21 +135,13 @@ def _write(
     limit: float,
 ) -> Float[Array, "sample post"]:
     """Write the posts in turn, each on a graph in which agent 0 hears the posts of its feed."""
-    source = 1 + jnp.arange(feed.shape[1]).reshape(WIDTH, -1)
 
     def write(scores: Array, turn: tuple[Array, Array]) -> tuple[Array, None]:
         post, shock = turn
         written, shown = own[post] != NONE, feed[post] != NONE
         window = jnp.where(written.any(), scores[own[post]].mean(where=written), initial[post])
         everyone = jnp.append(post, feed[post])
-        graph = Graph(
-            source,
-            shown.reshape(source.shape).astype(float),
-            jnp.zeros(source.shape[1], int),
-            kind[everyone],
-            everyone != NONE,
-            framing,
-        )
+        graph = OneReader.of(shown, kind[everyone], framing)
         z = jnp.append(window, scores[feed[post]])
         score = jnp.clip(model.step(z, initial[everyone], graph)[0] + shock, -limit, limit)
         return scores.at[post].set(jnp.where(counted[post], score, recorded[post])), None

@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote
+from jaxod.data.scenario import newcomers
 from jaxod.estimators.methods import METHODS
 from jaxod.estimators.protocols import InTurns
 from jaxod.models.batch import Batch
@@ -62,8 +63,8 @@ def _in_turns(method: str) -> bool:
 
 
 def _rules_of(data: Dataset) -> TurnRules:
-    answers, declared = getattr(data, "answers", ()), _declared(data)
-    if getattr(data, "is_table", False):
+    answers, declared = data.answers, _declared(data)
+    if data.is_table:
         texts = "feed" in declared and not answers
         return TurnRules(0.5, None, window_of(data) if texts else 1, texts)._replace(**declared)
     sizes = [
@@ -84,11 +85,12 @@ def _declared(data: Dataset) -> dict[str, Any]:
     if not isinstance(protocol, dict) or "feed" not in protocol:
         return {}
     rate, feed = protocol.get("rate"), protocol["feed"]
-    table = getattr(data, "is_table", False)
-    agents = protocol.get("agents", 30) if table else min(len(run.agents) for run in data.runs)
     if not (isinstance(feed, int) and feed >= 0 and isinstance(rate or 1, int | float)):
         raise InputError(f"meta.json has the protocol {quote(protocol)}. Mend its rate and feed.")
-    return {"rate": abs(rate) / agents if rate else 0.5, "feed": feed}
+    if not rate or data.is_table:
+        return {"rate": 0.5, "feed": feed}
+    residents = min(np.count_nonzero(~newcomers(run)) for run in data.runs)
+    return {"rate": abs(rate) / max(residents, 1), "feed": feed}
 
 
 def _heard(panel: Panel) -> np.ndarray:

@@ -12,15 +12,17 @@ import pandas as pd
 from jax.tree_util import Partial
 from jaxtyping import Array
 
-from jaxod.analysis.forecasting.applying import matched, require_able
+from jaxod.analysis.forecasting.applying import matched, offsets, require_able, strangers
 from jaxod.analysis.forecasting.conditions import turn_rules
+from jaxod.analysis.forecasting.studied import unchanged
 from jaxod.analysis.forecasting.subsets import Subset, best_subset
 from jaxod.data.dataset import Dataset
-from jaxod.data.errors import InputError, quote, whole
+from jaxod.data.errors import InputError, quote, warn, whole
 from jaxod.data.run import Run
 from jaxod.data.scenario import Scenario, place
 from jaxod.mapping import Static, padded, stage, sweep
 from jaxod.models.packing import kept
+from jaxod.models.personal import personalised
 from jaxod.models.settling import Drift
 from jaxod.results.fit import Fit
 from jaxod.results.leverage import Bridges, Capture, Leverage
@@ -52,7 +54,7 @@ def leverage(
     steps = None if steps is None else whole("steps", steps, 1, 100_000)
     if bool(top) != (toward is not None):
         raise InputError("--top K goes with --toward X, the opinion that those agents would hold.")
-    data, answers = matched(fit, data), getattr(fit, "answers", ())
+    data, answers = unchanged(matched(fit, data)), fit.answers
     if len(answers) > 2:
         raise InputError(
             f"Leverage is about a mean opinion, which says little of {len(answers)} answers. "
@@ -63,6 +65,8 @@ def leverage(
     rules = turn_rules(fit, data)
     # An opinion is a mean of posts, which are on average (window + 1)/2 turns old.
     pace = -np.expm1(-2 * rules.rate / (rules.window + 1)) if rules else 1.0
+    for note in strangers(fit, data):
+        warn(note)
     tables, captures, bridges = [], [], []
     for audit in _audits(fit, data, pace, steps):
         known = audit.free[: len(audit.run.agents)]
@@ -75,15 +79,13 @@ def leverage(
 
 
 def _audits(fit: Fit, data: Dataset, pace: float, steps: int | None) -> Iterator["Audit"]:
-    places = {at: (p, slot) for p in kept(data).panels for slot, at in enumerate(p.position)}
+    panels = [(panel, offsets(fit, data, panel)) for panel in kept(data).panels]
+    places = {at: (each, slot) for each in panels for slot, at in enumerate(each[0].position)}
     for at, run in enumerate(data.runs):
-        panel, slot = places[at]
-        own = jax.tree.map(lambda part, slot=slot: part[slot], panel)
-        free = own.present.copy()
-        if (marks := getattr(run, "stubborn", None)) is not None:
-            free[: len(marks)] &= ~marks
+        stack, slot = places[at]
+        own, personal = jax.tree.map(lambda part, slot=slot: part[slot], stack)
         still = 1e-8 if own.source.size > EFFORT else 1e-11
-        job = fit.params, own, free, pace, still, Static(steps or 0)
+        job = fit.params, personal, own, pace, still, Static(steps or 0)
         yield Audit(run, next(sweep(Partial(_drift), [job])))
 
 
@@ -181,8 +183,8 @@ def _highest(scores: np.ndarray, count: int) -> np.ndarray:
 
 @stage
 def _drift(job: tuple) -> Drift:
-    *parts, steps = job
-    return Drift.of(*parts, int(steps) or None)  # type: ignore[call-arg]
+    params, personal, run, pace, still, steps = job
+    return Drift.of(personalised(params, personal), run, pace, still, int(steps) or None)
 
 
 @stage

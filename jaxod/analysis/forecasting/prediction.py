@@ -1,9 +1,8 @@
 """Applying a fit to a new graph and new starting opinions."""
 
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -12,17 +11,20 @@ from jaxtyping import Array, Float
 
 from jaxod.analysis.bands import MOST_NUMBERS, band, require_room, trajectories
 from jaxod.analysis.doubt import drawn_fields
-from jaxod.analysis.forecasting.applying import horizon, matched
+from jaxod.analysis.forecasting.applying import horizon, matched, offsets, strangers
 from jaxod.analysis.forecasting.conditions import turn_rules
 from jaxod.analysis.forecasting.scenes import Company, Scene
+from jaxod.data.answers import places
 from jaxod.data.dataset import Dataset
-from jaxod.data.errors import InputError, whole
+from jaxod.data.errors import warn, whole
 from jaxod.data.scenario import Scenario
 from jaxod.mapping import stage, sweep
 from jaxod.models.model import Model
 from jaxod.models.packing import kept, unpack
 from jaxod.models.panel import Panel
+from jaxod.models.personal import personalised
 from jaxod.models.rollouts import Trajectory
+from jaxod.models.settling import Drift
 from jaxod.results.fit import Fit
 
 PLAYS = 400
@@ -43,8 +45,9 @@ class Forecast:
             and `halfway`, the steps until the mean distance to the long run has halved.
             Where opinions never settle, the long run and `halfway` are NaN.
 
-    A fit to posts or responses is played turn by turn. Then `opinion` is the mean of the plays,
-    and `halfway` is NaN if it lies past the last step.
+    A fit to posts, responses or answers is played by chance. Then `opinion` is the mean of the
+    plays, and `halfway` is NaN if it lies past the last step. Answers never settle: for each, the
+    table has its `chance_NAME`, and the summary its `share_NAME` at the last step.
     """
 
     table: pd.DataFrame
@@ -52,7 +55,11 @@ class Forecast:
 
     def __repr__(self) -> str:
         later = self.summary["halfway"].isna() & self.summary["long_run"].notna()
-        summary = self.summary.assign(halfway=self.summary["halfway"].mask(later, "later"))
+        summary = self.summary.assign(
+            halfway=self.summary["halfway"].astype(object).mask(later, "later")
+        )
+        if summary.columns[-1].startswith("share_"):
+            summary = summary.drop(columns=["long_run", "halfway"])
         return summary.to_string(float_format="{:.4g}".format, na_rep="never settles")
 
 
@@ -67,84 +74,79 @@ def predict(
         jaxod.predict(fit, jaxod.load("new_network"), steps=20, samples=500).table
     """
     data = matched(fit, data)
-    steps = horizon(data, None) if steps is None else steps
-    if steps < 1 or samples < 0:
-        raise InputError("--steps must be 1 or more, and --samples 0 or more.")
-    steps, samples = (
-        whole("steps", steps, 1, 2**31),
-        whole("samples", samples, 0, MOST_NUMBERS),
-    )
-    ends = unpack(data, sweep(Partial(_long_run, fit.params), kept(data).panels))
-    if turn_rules(fit, data):
-        paths, noisy, ends = _turn_by_turn(fit, data, steps, samples, seed, ends)
+    steps = horizon(data, steps)
+    samples, seed = whole("samples", samples, 0, MOST_NUMBERS), whole("seed", seed, 0, 2**31 - 1)
+    for note in strangers(fit, data):
+        warn(note)
+    by_chance = bool(fit.answers or turn_rules(fit, data))
+    if by_chance:
+        noisy = _plays(fit, data, steps, samples or PLAYS, seed)
+        paths = [each.mean(axis=0) for each in noisy]
+    elif fit.by_agent is not None:
+        paths = [each[0] for each in _plays(fit, data, steps, 0, seed)]
+        noisy = _plays(fit, data, steps, samples, seed) if samples else paths
     else:
         paths = trajectories(fit, data, steps)
-        noisy = trajectories(fit, data, steps, samples, seed) if samples else None
+        noisy = trajectories(fit, data, steps, samples, seed) if samples else paths
 
     def units(opinions: np.ndarray) -> np.ndarray:
         return opinions if data.scale is None else data.to_units(opinions)
 
     tables, summary = [], {}
-    for i, (run, path, (end, halfway)) in enumerate(zip(data.runs, paths, ends, strict=True)):
-        columns = {"opinion": path, "long_run": np.where(np.isnan(path), np.nan, end)}
-        if noisy is not None:
-            columns["low"], columns["high"] = band(noisy[i])
+    for run, path, plays, (end, halfway) in zip(
+        data.runs, paths, noisy, _ends(fit, data), strict=True
+    ):
+        halfway = _halfway(path, end) if by_chance else halfway[0]
+        columns = {"opinion": path, "long_run": end + 0 * path}
+        if samples:
+            columns["low"], columns["high"] = band(plays)
         columns = {name: units(values) for name, values in columns.items()}
-        index = pd.MultiIndex.from_product([[run.name], range(steps + 1), run.agents])
-        flat = {name: values.ravel() for name, values in columns.items()}
-        tables.append(pd.DataFrame(flat | {"halfway": halfway[0]}, index))
         means = pd.DataFrame([*columns["opinion"][[0, -1]], columns["long_run"][0]]).mean(axis=1)
-        summary[run.name] = [*means, halfway[0]]
+        names = "start", f"step {steps}", "long_run", "halfway"
+        summary[run.name] = dict(zip(names, [*means, halfway], strict=True))
+        columns["halfway"] = np.full(path.shape, halfway)
+        for name, at in zip(fit.answers, places(len(fit.answers)), strict=True):
+            columns[f"chance_{name}"] = (
+                np.mean((at - 1e-6 < plays) & (plays < at + 1e-6), 0) + 0 * path
+            )
+            summary[run.name][f"share_{name}"] = np.nanmean(columns[f"chance_{name}"][-1])
+        index = pd.MultiIndex.from_product([[run.name], range(steps + 1), run.agents])
+        tables.append(pd.DataFrame({name: each.ravel() for name, each in columns.items()}, index))
     return Forecast(
         pd.concat(tables).rename_axis(["run", "step", "agent"]).reset_index(),
-        pd.DataFrame(summary, ["start", f"step {steps}", "long_run", "halfway"]).T.rename_axis(
-            "run"
-        ),
+        pd.DataFrame(summary).T.rename_axis("run"),
     )
 
 
-def _turn_by_turn(
-    fit: Fit, data: Dataset, steps: int, samples: int, seed: int, ends: list[np.ndarray]
-) -> tuple[list[Trajectory], list[Trajectory] | None, list[np.ndarray]]:
-    """The mean of many plays, the plays, and the long run with the time to halfway in steps."""
-    plays, answers = samples or PLAYS, getattr(fit, "answers", ())
-    require_room(plays * steps * sum(len(run.agents) for run in data.runs))
-    company = Company(fit, Scene.of(data, Scenario(), answers), steps, whole=True)
-    noisy = company.perform(drawn_fields(fit), plays, company.lanes(plays), seed)[0]
-    noisy = [each + 0 * run.start for each, run in zip(noisy, data.runs, strict=True)]
-    paths, settled = [each.mean(axis=0) for each in noisy], []
-    for path, (end, _) in zip(paths, ends, strict=True):
-        end = np.where(bool(answers), np.nan, end)  # answers stay a matter of chance
-        left = np.minimum.accumulate(np.abs(path - end)[:, ~np.isnan(path[0])].sum(axis=1))
-        halfway = np.interp(-left[0] / 2, -left, range(steps + 1), right=np.nan)
-        settled.append(np.array([end, np.full_like(end, halfway)]))
-    return paths, noisy if samples else None, settled
+def _plays(fit: Fit, data: Dataset, steps: int, samples: int, seed: int) -> list[Trajectory]:
+    """Each run's `[sample, step, agent]`. With no samples there is one, without noise."""
+    count, drawn = samples or 1, drawn_fields(fit) if samples else {}
+    require_room(count * steps * sum(len(run.agents) for run in data.runs))
+    company = Company(fit, Scene.of(data, Scenario(), fit.answers), steps, samples > 0, whole=True)
+    plays = company.perform(drawn, count, company.lanes(count), seed)[0]
+    for each, run in zip(plays, data.runs, strict=True):
+        each[..., np.isnan(run.start)] = np.nan
+    return plays
+
+
+def _ends(fit: Fit, data: Dataset) -> list[Float[np.ndarray, "2 agent"]]:
+    """Where each agent settles, and (repeated for each) when its run is halfway there."""
+    if fit.answers:
+        return [np.full((2, len(run.agents)), np.nan) for run in data.runs]
+    jobs = ((panel, offsets(fit, data, panel)) for panel in kept(data).panels)
+    return unpack(data, sweep(Partial(_long_run, fit.params), jobs))
+
+
+def _halfway(path: Trajectory, end: Float[np.ndarray, " agent"]) -> float:
+    left = np.minimum.accumulate(np.abs(path - end)[:, ~np.isnan(path[0])].sum(axis=1))
+    return float(np.interp(-left[0] / 2, -left, range(len(path)), right=np.nan) + 0 * left[0])
 
 
 @stage
-def _long_run(params: Model, panel: Panel) -> Float[Array, "run 2 agent"]:
-    """Where each agent settles, and (repeated for each) when the run is halfway there."""
-    patience = int(np.clip(10**9 // panel.source[0, 0].size, 1000, 100_000))
+def _long_run(params: Model, job: tuple[Panel, dict]) -> Float[Array, "run 2 agent"]:
+    def settle(run: Panel, personal: Any) -> Array:
+        drift = Drift.of(personalised(params, personal), run, 1.0, STILL, None)
+        end = drift.end()
+        return jnp.stack([end, jnp.full_like(end, drift.halfway(end))])
 
-    def settle(run: Panel) -> Array:
-        def move(state: tuple) -> tuple:
-            t, _, z = state
-            return t + 1, z, params.step(z, run.initial, run.graph(t))
-
-        def distance(z: Array, other: Array) -> Array:
-            return jnp.where(run.present, jnp.abs(z - other), 0)
-
-        def moving(state: tuple) -> Array:
-            t, before, z = state
-            return (t < len(run.target)) | (distance(z, before).max() > STILL)
-
-        until = partial(jax.lax.while_loop, body_fun=move, init_val=(0, run.start, run.start))
-        last = until(lambda state: moving(state) & (state[0] < patience))
-        end = jnp.where(moving(last), jnp.nan, last[2])
-        half = distance(run.start, end).sum() / 2
-        t, before, after = until(lambda state: distance(state[2], end).sum() > half)
-        before, after = distance(before, end).sum(), distance(after, end).sum()
-        halfway = jnp.where(half < STILL, 0, t - (half - after) / (before - after))
-        return jnp.stack([end, jnp.full_like(end, halfway)])
-
-    return panel.map(settle)
+    return job[0].map(settle, 1, job[1])  # type: ignore[arg-type]

@@ -14,15 +14,19 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, Bool, Float
 
+from jaxod.analysis.forecasting.applying import offsets
 from jaxod.analysis.forecasting.conditions import turn_rules
+from jaxod.data.answers import memberships
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
+from jaxod.data.run import Run
 from jaxod.data.scenario import Changed, Scenario
 from jaxod.mapping import CACHE, Static, each, padded, stage, sweep
 from jaxod.models.graph import WIDTH
 from jaxod.models.model import Model
 from jaxod.models.packing import kept, unpack
 from jaxod.models.panel import Panel
+from jaxod.models.personal import personalised
 from jaxod.models.play import Chance, Clock, Cues, Feeds, Play
 from jaxod.results.fit import Fit
 
@@ -91,11 +95,9 @@ class Scene:
         return stacks
 
 
-def _marked(run: Any) -> np.ndarray:
+def _marked(run: Run) -> np.ndarray:
     """The agents that the data mark as stubborn. They stay where they start."""
-    marks = getattr(run, "stubborn", None)
-    marks = np.zeros(0, bool) if marks is None else marks
-    return np.pad(marks, (0, len(run.agents) - len(marks)))
+    return np.broadcast_to(run.counts == 0, len(run.agents))
 
 
 class Company:
@@ -107,13 +109,14 @@ class Company:
 
     def __init__(self, fit: Fit, scene: Scene, steps: int, noisy: bool = True, whole: bool = False):
         self.fit, self.scene, self.whole = fit, scene, Static(whole)
-        self.answers = len(getattr(fit, "answers", ()))
+        self.answers = len(fit.answers)
         rules = turn_rules(fit, scene.data)
         chance = Chance.of(noisy * fit.noise.get("shock", np.sqrt(fit.mse)), self.answers)
         usual = np.add(fit.conditions.get("heard", (-1, 1)), [-0.05, 0.05])
         error = noisy and fit.noise.get("measurement")
         self.play = Play(chance, Chance.of(error) if error else None, None, usual, steps)
         self.rules = rules
+        self.offsets = [offsets(fit, scene.data, panel) for panel, *_ in scene.stacks]
         pool = rules.pool(steps, LONGEST_POOL) if rules else 0
         self.takers = scene.takers[0 if pool else 1]  # a newcomer's turn matters only as a post
         self.plays, self.work, self.breadth = [], 0.0, 1
@@ -147,11 +150,12 @@ class Company:
             rate * self.takers[:, None, None], shape
         )
         drawn = {name: values.take(samples, axis=0, mode="wrap") for name, values in drawn.items()}
-        for play, (panel, cues, counted, _) in zip(self.plays, self.scene.stacks, strict=True):
+        stacks = zip(self.plays, self.offsets, self.scene.stacks, strict=True)
+        for play, personal, (panel, cues, counted, _) in stacks:
             own = turns.take(panel.position, axis=0, mode="clip")
             own = np.minimum(own, play.feeds.turns if play.feeds else 0)
             clock: Any = own, own.max(axis=1), self.takers.take(panel.position, mode="clip")
-            runs = panel, cues, counted, Clock(*clock)
+            runs = panel, cues, counted, Clock(*clock), personal
             yield play, self.fit.params, drawn, runs, samples, seed, self.whole
 
     def gathered(self, results: Iterator[tuple]) -> tuple[list[np.ndarray], np.ndarray]:
@@ -169,10 +173,14 @@ class Company:
         """Each run's samples, and the share of feeds that were unlike any that the fit saw."""
         firsts = range(0, samples, lanes)
         results = played(job for first in firsts for job in self.jobs(drawn, first, lanes, seed))
-        blocks, tallies = zip(*(self.gathered(results) for _ in firsts), strict=True)
-        unusual, feeds = sum(tallies)
-        runs = [np.concatenate(parts)[:samples] for parts in zip(*blocks, strict=True)]
-        return runs, unusual / max(feeds, 1)
+        runs: list[np.ndarray] = []
+        tally = np.zeros(2)
+        for first in firsts:
+            blocks, more = self.gathered(results)
+            runs, tally = runs or [np.empty((samples, *b.shape[1:])) for b in blocks], tally + more
+            for run, block in zip(runs, blocks, strict=True):
+                run[first : first + lanes] = block[: samples - first]
+        return runs, tally[0] / max(tally[1], 1)
 
 
 def played(jobs: Iterable[tuple]) -> Iterator[tuple]:
@@ -186,7 +194,7 @@ def figures_of(z: Any, counted: Any, answers: int) -> Float[Any, "... figure"]:
     share = counted / xp.maximum(counted.sum(axis=-1, keepdims=True), 1)
     z = xp.where(counted, z, 0)
     mean = (share * z).sum(axis=-1, keepdims=True)
-    gives = [abs(z - place) < 1 / (answers - 1) for place in np.linspace(-1, 1, answers)]
+    gives = xp.moveaxis(memberships(z, answers), -1, 0) if answers else ()
     return xp.stack([(share * x).sum(axis=-1) for x in (z, (z - mean) ** 2, *gives)], axis=-1)
 
 
@@ -195,7 +203,7 @@ def _job(job: tuple) -> tuple[Array, Array]:
     play, params, drawn, runs, samples, seed, whole = job
 
     def of_run(parts: tuple) -> tuple[Array, Array]:
-        run, cues, counted, clock = parts
+        run, cues, counted, clock, personal = parts
 
         def sample(values: dict, number: Array, turns: Array) -> tuple[Array, Array]:
             model: Model = params
@@ -206,6 +214,7 @@ def _job(job: tuple) -> tuple[Array, Array]:
             def watch(z: Array) -> Array:
                 return z if whole else figures_of(z, counted, play.chance.answers)
 
+            model = personalised(model, personal)
             return play(model, run, cues, clock._replace(turns=turns), key, watch)
 
         return jax.vmap(sample)(drawn, samples, clock.turns)

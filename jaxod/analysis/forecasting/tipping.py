@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxod.analysis.forecasting.applying import matched, require_able, unusual_feeds
 from jaxod.analysis.forecasting.scenes import Company, Scene, played
+from jaxod.analysis.forecasting.studied import unchanged
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, quote, warn, whole
 from jaxod.data.scenario import Scenario, place
@@ -37,7 +38,7 @@ def tipping(
     staged: dict[tuple, Dataset] = {}
     for fit in fits:
         if _layout(fit) not in staged:
-            staged[_layout(fit)] = matched(fit, data)
+            staged[_layout(fit)] = unchanged(matched(fit, data))
         require_able(fit, _newcomers(toward, 1))
     sides = [np.sign(place(toward, data, _layout(fit)[0])) for fit in fits]
     if not all(sides):
@@ -47,7 +48,7 @@ def tipping(
     def scene(layout: tuple, count: int) -> Scene:
         return Scene.of(staged[layout], _newcomers(toward, count), layout[0])
 
-    most = max(len(run.agents) for run in data.runs)
+    most = max(len(run.agents) for each in staged.values() for run in each.runs)
     searches = {at: _search(most) for at in range(len(fits))}
     asked = {at: next(search) for at, search in searches.items()}
     found: dict[int, int | None] = {}
@@ -79,7 +80,7 @@ def tipping(
 
 def _layout(fit: Fit) -> tuple:
     """What `matched` depends on."""
-    return getattr(fit, "answers", ()), fit.kinds, fit.agents, fit.model
+    return fit.answers, fit.kinds, fit.agents, fit.model
 
 
 def _newcomers(toward: float | str, count: int) -> Scenario:

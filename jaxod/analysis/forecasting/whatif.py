@@ -7,8 +7,16 @@ import pandas as pd
 from jaxtyping import Float
 
 from jaxod.analysis.doubt import drawn_fields
-from jaxod.analysis.forecasting.applying import horizon, matched, require_able, unusual_feeds
+from jaxod.analysis.forecasting.applying import (
+    horizon,
+    in_order,
+    matched,
+    require_able,
+    strangers,
+    unusual_feeds,
+)
 from jaxod.analysis.forecasting.scenes import Company, Scene, figures_of
+from jaxod.analysis.forecasting.studied import unchanged, under
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, warn, whole
 from jaxod.data.run import Run
@@ -48,7 +56,8 @@ def whatif(
         print(jaxod.whatif(jaxod.fit(data, bootstrap=1000), data, bots))
     """
     scenario = scenario if isinstance(scenario, Scenario) else Scenario.read(scenario)
-    data, answers = matched(fit, data), getattr(fit, "answers", ())
+    data, answers = unchanged(matched(fit, data)), fit.answers
+    against = against and under(scenario, in_order(against, answers))
     steps, seed = horizon(against or data, steps), whole("seed", seed, 0, 2**31 - 1)
     require_able(fit, scenario)
     scene, noisy = Scene.of(data, scenario, answers), samples != 0
@@ -69,7 +78,7 @@ def whatif(
         for runs, share in (each.perform(drawn, samples or 1, lanes, seed) for each in companies)
     )
     gain = (after - before)[..., -1, 0].mean(axis=0)
-    notes = _notes(fit, scenario, steps, unusual, samples, bool(drawn))
+    notes = _notes(fit, scenario, steps, unusual, samples, bool(drawn)) + strangers(fit, data)
     for note in notes:
         warn(note)
     return Outlook(
@@ -123,7 +132,6 @@ def _check(
     real: Dataset, scene: Scene, before: Figures, after: Figures, answers: tuple[str, ...]
 ) -> Outcome:
     """A real run is held against the plays of its own network, or else against those of all."""
-    real = in_order(real, answers)
     steps = min(after.shape[2], *(len(run.steps) for run in real.runs))
     if steps < 2:
         raise InputError("--against needs runs with two steps or more, and one has only a start.")
@@ -136,9 +144,7 @@ def _check(
             for at in twins or range(len(scene.counted))
         ]
         counted = ~pd.Index(run.agents).isin(set.intersection(*held))
-        if (marks := getattr(run, "stubborn", None)) is not None:
-            counted &= ~marks
-        counted = counted & ~np.isnan(run.opinions[:steps])
+        counted = counted & (run.counts > 0) & ~np.isnan(run.opinions[:steps])
         own = figures_of(run.opinions[:steps], counted, len(answers))
         figures.append(np.where(counted.any(axis=1)[:, None], own, np.nan))
         means = [each[twins or slice(None), :, 1:steps, 0] for each in (after, before)]
@@ -154,10 +160,6 @@ def _check(
     named = dict(zip(answers, shares, strict=True))
     course = Course(mean, variance, named, runs=observed[..., 0].filled(np.nan))
     return Outcome(course, float(np.mean(inside)), error, no_effect)
-
-
-def in_order(data: Dataset, answers: tuple[str, ...]) -> Dataset:
-    return data
 
 
 def _same_start(one: Run, other: Run) -> bool:

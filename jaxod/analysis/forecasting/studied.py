@@ -1,0 +1,65 @@
+"""Telling apart the runs of a study that the simulator made under scenarios."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jaxod.data.dataset import Dataset
+from jaxod.data.errors import InputError, some, warn
+from jaxod.data.run import Run
+from jaxod.data.scenario import Scenario, newcomers
+
+
+def unchanged(data: Dataset) -> Dataset:
+    """The runs that had no scenario. If there are none, all runs, less any newcomers."""
+    scenarios = _scenarios(data)
+    if plain := [run for run in data.runs if _label(run) not in scenarios]:
+        return data if len(plain) == len(data.runs) else data.with_runs(plain)
+    used = [scenarios[label] for label in dict.fromkeys(map(_label, data.runs))]
+    if any(
+        each != Scenario(stubborn=[t for t in each.stubborn if t.add], seed=each.seed)
+        for each in used
+    ):
+        warn(
+            "These networks were run under a scenario, so its stubborn agents and its ties are in "
+            "the baseline too, and any change comes on top. Give runs that were made without one."
+        )
+    return data.with_runs(map(_residents, data.runs))
+
+
+def under(scenario: Scenario, data: Dataset) -> Dataset:
+    """The runs that were made under a scenario, where the data say which those are."""
+    if not (scenarios := _scenarios(data)):
+        return data
+    if runs := [run for run in data.runs if scenarios.get(_label(run), Scenario()) == scenario]:
+        return data.with_runs(runs)
+    labels = dict.fromkeys(map(_label, data.runs))
+    if len(labels) > 1:
+        raise InputError(
+            f"--against has runs under the scenarios {some(labels)}, and this one is none of them. "
+            "Its meta.json has each in full."
+        )
+    warn(f"The runs of --against were made under another scenario, {some(labels)}.")
+    return data
+
+
+def _label(run: Run) -> str:
+    return run.labels.get("scenario", "none")
+
+
+def _scenarios(data: Dataset) -> dict[str, Scenario]:
+    declared = data.meta.get("scenarios")
+    tables = declared.items() if isinstance(declared, dict) else ()
+    return {name: Scenario.checked(table, "meta.json") for name, table in tables}
+
+
+def _residents(run: Run) -> Run:
+    stay = ~(newcomers(run) & (run.counts == 0))
+    place, edges = (
+        np.cumsum(stay) - 1,
+        run.edges.where(stay[run.edges.source] & stay[run.edges.target]),
+    )
+    names = "agents", "opinions", "kinds", "past", "stubborn"
+    parts = {name: part[..., stay] for name in names if (part := getattr(run, name)) is not None}
+    edges = replace(edges, source=place[edges.source], target=place[edges.target])
+    return replace(run, edges=edges, posts=None, **parts)
