@@ -25,7 +25,8 @@ def profile(group: Group, cluster: str | None) -> Iterator[str]:
                 + " (not fixed by the data)" * (not each.identified)
                 for name, each in list(found.items())[:8]
             ]
-            yield f"The fit of {fit.model} has {_listed(numbers)}{f' for the kind {kind}' * bool(kind)}."
+            whose = f" for the kind {kind}" * bool(kind)
+            yield f"The fit of {fit.model} has {_listed(numbers)}{whose}."
         elif not all(found[name].identified for name in found.keys() & PULLS.keys()):
             yield (
                 f"The data cannot tell some of the weights of {fit.model} apart"

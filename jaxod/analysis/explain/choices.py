@@ -1,4 +1,4 @@
-"""The answer where opinions are answers from a list. Its sizes are log-odds, and may be negative."""
+"""The answer where opinions are answers from a list. Its sizes are log-odds, of either sign."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -36,7 +36,8 @@ def framing(found: Explanation) -> Iterator[str]:
         )
         line += ", on a scale of -1 to 1" * (data.scale != (-1, 1) or data.log)
         if claim.low > 0 or claim.high < 0:
-            line += f". So {abs(claim.value) / (abs(view.value) + abs(claim.value)):.0%} of it is the framing's"
+            part = abs(claim.value) / (abs(view.value) + abs(claim.value))
+            line += f". So {part:.0%} of it is the framing's"
         yield f"{line}."
     else:
         yield (
