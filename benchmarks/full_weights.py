@@ -10,6 +10,7 @@ from timing import TRUTH, require_same, timed
 
 import jaxod
 from jaxod.models.rollouts import sample_rollouts
+from jaxod.models.shocks import Shocks
 from jaxod.reference import FullProblem
 
 MODEL = "fj+homo+bias"
@@ -34,7 +35,8 @@ def fixed_graph_study(seed: int = 0) -> "jaxod.Dataset":
     W = (heard + TRUTH["lambda_self"] * np.eye(AGENTS)) / average
     shared = {name: TRUTH[name] for name in ("lambda_0", "lambda_b", "b", "gamma")}
     starts = jaxod.Dataset.from_arrays(rng.uniform(-1, 1, (RUNS, 2, AGENTS)), graph)
-    paths = sample_rollouts(jaxod.FullProfile(W, average, **shared), starts, 0.1, 1, seed, STEPS)
+    truth = jaxod.FullProfile(W, average, **shared)
+    paths = sample_rollouts(truth, starts, Shocks([0.1]), 1, seed, STEPS)
     return jaxod.Dataset.from_arrays(np.concatenate(paths), graph)
 
 

@@ -1,11 +1,13 @@
 """Running a recipe on datasets, and describing each optimum as a `Fit`."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import tee
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxod.analysis.moves import shocks_of
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.estimators.interface import Estimator, Optima
@@ -87,6 +89,9 @@ def _fit(
         notes.append("The framing varies, but this fit has one bias for both framings.")
     if not fields.get("left_out") and (lacks := {"before", "heard"} & {*data.traits.lacks}):
         notes.append(f"The table has no {min(lacks)!r}, so this model was given a stand-in for it.")
+    fields = {"sse": float(found.sse[slot]), "noise": noise} | fields
+    if type(how.protocol) is InSteps and not data.answers:
+        fields["shocks"] = partial(shocks_of, fields["params"], fields["noise"], data)
     return Fit(
         name,
         n=round(float(found.n)),
@@ -99,5 +104,5 @@ def _fit(
         scale=data.scale,
         log=data.log,
         notes=tuple(notes),
-        **{"sse": float(found.sse[slot]), "noise": noise} | fields,
+        **fields,
     )

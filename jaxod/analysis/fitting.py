@@ -32,6 +32,9 @@ from jaxod.results.group import Group
 MOST_DRAWS = 100_000
 """The limit on resamples, shuffles and samples."""
 
+FOR_BANDS = 50
+"""How many resamples carry the parameters' uncertainty into bands, without `bootstrap`."""
+
 FOR_TABLES = {"dg": "heard", "fj": "first", "fj+bias": "heard", "bias": "", "bias+init": "first"}
 """The models that a table of responses gets by default, and the column that each is there for."""
 
@@ -119,10 +122,15 @@ def compare(
                 family = with_intervals(family, bootstrap, cluster, own_seed)
             if placebo:
                 family = with_placebo(family, placebo, own_seed)
-            for fit in family.fits.values():
+            doubted = family
+            banded = samples and part.test.runs and all(f.shocks for f in family.fits.values())
+            if banded and not bootstrap and weights != "full":
+                doubted = with_intervals(family, FOR_BANDS, cluster, own_seed, hurried=True)
+            for slot, fit in family.fits.items():
                 fit = replace(fit, group=labels, from_step=from_step, cluster=cluster, seed=seed)
-                fit = replace(fit, conditions=seen)
-                found[fit.model] = with_errors(fit, part.test, samples, own_seed)
+                tested = replace(fit, conditions=seen, draws=doubted.fits[slot].draws)
+                tested = with_errors(tested, part.test, samples, own_seed)
+                found[fit.model] = replace(tested, draws=fit.draws)
         fits = [found[name] for name in how.names]
         lines = advise(train) if advice and method == "one-step" and not data.answers else []
         if placebo:

@@ -1,6 +1,6 @@
 """Each move beside what was heard before it, and beside what a fit expects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from jax.tree_util import Partial
@@ -14,6 +14,7 @@ from jaxod.models.model import Model
 from jaxod.models.packing import kept, unpack
 from jaxod.models.panel import Panel
 from jaxod.models.profile import Profile
+from jaxod.models.shocks import Shocks
 from jaxod.results.moves import Moves
 
 LISTENER = Profile(*np.array([0.0, 1.0, 0.0, 0.0, 0.0, 0.0]))
@@ -32,6 +33,11 @@ def misses(params: Model, data: Dataset) -> list[Float[np.ndarray, "move agent"]
         errors[: len(run.steps) - 1] / np.sqrt(np.maximum(run.counts, 1)) + 0 * changes(run)
         for errors, run in zip(found, data.runs, strict=True)
     ]
+
+
+def shocks_of(params: Model, noise: Mapping[str, float], data: Dataset) -> Shocks:
+    """What a fit's errors on its own data say of the shocks."""
+    return Shocks.of(misses(params, data), noise["shock"], "measurement" in noise)
 
 
 def moves_of(

@@ -14,6 +14,7 @@ from jaxod.models.choice import Choice
 from jaxod.models.mixed import MixedProfile
 from jaxod.models.model import Model
 from jaxod.models.rollouts import rollout, sample_rollouts
+from jaxod.models.shocks import Shocks
 
 
 def generate(
@@ -69,7 +70,8 @@ def generate(
         starts = replace(starts, answers=params.answers)
         paths = [_answers(params, run, steps, rng) for run in starts.runs]
     elif noise:
-        paths = [path[0] for path in sample_rollouts(params, starts, noise, 1, seed, steps)]
+        samples = sample_rollouts(params, starts, Shocks([noise]), 1, seed, steps)
+        paths = [path[0] for path in samples]
     else:
         paths = rollout(params, starts, steps)
     if measurement_noise:

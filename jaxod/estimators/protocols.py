@@ -26,6 +26,8 @@ from jaxod.models.packing import kept, pack, unpack
 from jaxod.models.panel import Panel
 from jaxod.models.rollouts import Trajectory, rollout, sample_rollouts
 from jaxod.models.schedules import redrawn, schedules
+from jaxod.models.shocks import Shocks
+from jaxod.results.doubt import drawn_fields
 from jaxod.results.fit import Fit
 
 
@@ -72,8 +74,11 @@ class InSteps:
         """What the fit expects in each run: `[step, agent]`, or noisy `[sample, step, agent]`."""
         if not samples:
             return rollout(fit.params, data, steps)
-        shock = fit.noise.get("shock", np.sqrt(fit.mse))
-        paths = sample_rollouts(fit.params, data, shock, samples, seed, steps)
+        if fit.shocks is None:
+            shocks, drawn = Shocks([fit.noise.get("shock", np.sqrt(fit.mse))]), {}
+        else:
+            shocks, drawn = fit.shocks(), drawn_fields(fit)
+        paths = sample_rollouts(fit.params, data, shocks, samples, seed, steps, drawn)
         if "measurement" in fit.noise:
             rng = np.random.default_rng(seed)
             for later in (sample[1:] for path in paths for sample in path):

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import fields
+from operator import attrgetter
 from typing import Any, ClassVar
 
 import equinox as eqx
@@ -80,3 +81,14 @@ class Model(eqx.Module):
             for label, number in zip(labels, value.flat, strict=True):
                 numbers[f"{name}[{label}]" if value.ndim else name] = float(number)
         return numbers
+
+
+Drawn = dict[str, Float[np.ndarray, "sample ..."]]
+"""Other values for some of a model's fields, in each sample."""
+
+
+def with_fields(model: Model, values: dict[str, Array]) -> Model:
+    """The model with some fields replaced, and no check of their values."""
+    for name, value in values.items():
+        model = eqx.tree_at(attrgetter(name), model, value)
+    return model

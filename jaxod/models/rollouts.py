@@ -1,7 +1,6 @@
 """The loss and the free rollouts of a model, on a batch or on a dataset."""
 
-from functools import partial
-from itertools import product
+from itertools import product, starmap
 from typing import Any
 
 import jax
@@ -16,9 +15,10 @@ from jaxod.mapping import BUDGET, Static, padded, stage, sweep
 from jaxod.models.batch import Batch
 from jaxod.models.choice import Choice
 from jaxod.models.dynamics import deviance, squared_error, unroll
-from jaxod.models.model import Model
+from jaxod.models.model import Drawn, Model, with_fields
 from jaxod.models.packing import LARGE, kept, unpack
 from jaxod.models.panel import Panel, fresh
+from jaxod.models.shocks import Shocks
 
 Trajectory = Float[np.ndarray, "*sample step agent"]
 
@@ -65,15 +65,32 @@ def rollout(params: Model, data: Batch | Dataset, steps: int | None = None) -> A
 
 
 def sample_rollouts(
-    params: Model, data: Dataset, noise: float, samples: int, seed: int, steps: int | None = None
+    params: Model,
+    data: Dataset,
+    shocks: Shocks,
+    samples: int,
+    seed: int,
+    steps: int | None = None,
+    drawn: Drawn | None = None,
 ) -> list[Trajectory]:
-    """For each run, `[sample, step, agent]` rollouts with Gaussian shocks, clipped to [−1, 1]."""
+    """For each run, `[sample, step, agent]` rollouts with shocks, clipped to [−1, 1].
+
+    The samples take their parameters from `drawn` in turn.
+    """
     paths, panels = _blanks(data, steps, samples), _checked(params, data).panels
     size = sum(_moves(panel, steps) * panel.start.size for panel in panels)
     together = Static(min(samples, max(BUDGET // (16 * size), 1)))
     firsts = range(0, samples, together)
-    jobs = ((panel, _moves(panel, steps), first) for first, panel in product(firsts, panels))
-    stacks = sweep(Partial(_noisy, params, noise, seed, together), jobs)
+    earlier = np.array([0 if run.past is None else len(run.past) for run in data.runs])
+
+    def job(first: int, panel: Panel) -> tuple:
+        moves, own = _moves(panel, steps), first + np.arange(together)
+        at = earlier.take(panel.position, mode="clip")[:, None] + np.arange(moves)
+        values = {name: each.take(own, axis=0, mode="wrap") for name, each in (drawn or {}).items()}
+        return panel, moves, first, np.take(shocks.sizes, at, mode="clip"), values
+
+    jobs = starmap(job, product(firsts, panels))
+    stacks = sweep(Partial(_noisy, params, shocks.lasting, seed, together), jobs)
     for first in firsts:
         for path, moved in zip(paths, unpack(data, [next(stacks) for _ in panels]), strict=True):
             _record(path[first : first + together], moved[: samples - first])
@@ -124,16 +141,20 @@ _free_stage = stage(_free)
 
 @stage
 def _noisy(
-    params: Model, noise: float, seed: int, samples: Static, job: tuple[Panel, Static, int]
+    params: Model, lasting: float, seed: int, samples: Static, job: tuple
 ) -> Float[Array, "run sample move agent"]:
-    panel, moves, first = job
+    panel, moves, first, sizes, drawn = job
 
-    def sample(run: Panel) -> Array:
+    def sample(run: Panel, sizes: Float[Array, " move"]) -> Array:
         key = jax.random.fold_in(jax.random.key(seed + first * 2**31), run.position)
-        shocks = noise * jax.random.normal(key, (samples, moves, len(run.start)))
-        return jax.vmap(partial(unroll, params, run, moves))(shocks)
+        anew = jax.random.normal(key, (samples, moves, len(run.start)))
+        own = jax.random.normal(jax.random.fold_in(key, 1), (samples, 1, len(run.start)))
+        shocks = sizes[:, None] * (jnp.sqrt(lasting) * own + jnp.sqrt(1 - lasting) * anew)
+        return jax.vmap(lambda values, each: unroll(with_fields(params, values), run, moves, each))(
+            drawn, shocks
+        )
 
-    return panel.map(sample, samples)
+    return panel.map(sample, samples, sizes)
 
 
 def _blanks(data: Dataset, steps: int | None, *samples: int) -> list[Trajectory]:

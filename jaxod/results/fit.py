@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from os import PathLike
@@ -14,6 +14,7 @@ from jaxtyping import Float
 
 from jaxod.models.model import Model
 from jaxod.models.profile import LAMBDAS, NEGLIGIBLE, TERMS
+from jaxod.models.shocks import Shocks
 from jaxod.results.documents import write_json
 from jaxod.results.held_out import Errors
 from jaxod.results.notation import number
@@ -64,6 +65,8 @@ class Fit:
             also their `rate` for each agent, the `feed`'s size, the `window` and whether feeds
             are drawn from all earlier `posts`.
         weak: the weights whose instruments are weak.
+        shocks: gives the errors by step and what lasts of them, which only bands need. Without
+            it, shocks are independent and of one size, and bands take the parameters as exact.
     """
 
     model: str
@@ -99,6 +102,7 @@ class Fit:
     alike: float | None = None
     conditions: Mapping[str, Any] = field(default_factory=dict)
     weak: tuple[str, ...] = ()
+    shocks: Callable[[], Shocks] | None = None
 
     @property
     def mse(self) -> float:
@@ -247,6 +251,7 @@ def saved_record(fit: Fit) -> dict[str, Any]:
         **{name: getattr(fit, name) for name in ("kinds", "scale", "log", "gamma_curve", "draws")},
         **{name: getattr(fit, name) for name in SETTINGS},
         "from_table": fit.from_table,
+        "shocks": fit.shocks and fit.shocks()._asdict(),
         "test": fit.test and vars(fit.test),
         "forecast": fit.forecast and vars(fit.forecast),
     }

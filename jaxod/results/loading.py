@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from jaxod.data.errors import InputError
+from jaxod.models.shocks import Shocks
 from jaxod.results.documents import FORMAT
 from jaxod.results.fit import SETTINGS, Fit, GammaCurve, Restarts
 from jaxod.results.held_out import Errors
@@ -69,6 +71,7 @@ def _fit(entry: dict[str, Any]) -> Fit:
         by_agent=pd.DataFrame(entry["by_agent"]) if "by_agent" in entry else None,
         alike=entry.get("alike", {}).get("p"),
         weak=tuple(entry.get("weak", ())),
+        shocks=state.get("shocks") and partial(Shocks, **state["shocks"]),
         notes=tuple(entry["notes"]),
         **{name: state[name] for name in SETTINGS if name in state},
     )

@@ -10,7 +10,6 @@ from jax.tree_util import Partial
 from jaxtyping import Array, Float
 
 from jaxod.analysis.bands import MOST_NUMBERS, band, require_room, trajectories
-from jaxod.analysis.doubt import drawn_fields
 from jaxod.analysis.forecasting.applying import horizon, matched, offsets, strangers
 from jaxod.analysis.forecasting.conditions import turn_rules
 from jaxod.analysis.forecasting.scenes import Company, Scene
@@ -25,6 +24,7 @@ from jaxod.models.panel import Panel
 from jaxod.models.personal import personalised
 from jaxod.models.rollouts import Trajectory
 from jaxod.models.settling import Drift
+from jaxod.results.doubt import drawn_fields
 from jaxod.results.fit import Fit
 
 PLAYS = 400

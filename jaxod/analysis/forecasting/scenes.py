@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -23,7 +22,7 @@ from jaxod.data.run import Run
 from jaxod.data.scenario import Changed, Scenario
 from jaxod.mapping import CACHE, Static, each, padded, stage, sweep
 from jaxod.models.graph import WIDTH
-from jaxod.models.model import Model
+from jaxod.models.model import Drawn, with_fields
 from jaxod.models.packing import kept, unpack
 from jaxod.models.panel import Panel
 from jaxod.models.personal import personalised
@@ -35,9 +34,6 @@ MOST_WORK = 2 * 10**11
 
 LONGEST_POOL = 128
 """A feed of posts reaches back no further than this many by each neighbour."""
-
-Drawn = dict[str, Float[np.ndarray, "sample ..."]]
-"""Other values for some of a model's fields, in each sample."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,15 +202,12 @@ def _job(job: tuple) -> tuple[Array, Array]:
         run, cues, counted, clock, personal = parts
 
         def sample(values: dict, number: Array, turns: Array) -> tuple[Array, Array]:
-            model: Model = params
-            for name, value in values.items():
-                model = eqx.tree_at(lambda model, name=name: getattr(model, name), model, value)
             key = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), run.position), number)
 
             def watch(z: Array) -> Array:
                 return z if whole else figures_of(z, counted, play.chance.answers)
 
-            model = personalised(model, personal)
+            model = personalised(with_fields(params, values), personal)
             return play(model, run, cues, clock._replace(turns=turns), key, watch)
 
         return jax.vmap(sample)(drawn, samples, clock.turns)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from jaxod.analysis.doubt import drawn_fields
 from jaxod.analysis.forecasting.applying import (
     horizon,
     in_order,
@@ -21,6 +20,7 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, warn, whole
 from jaxod.data.run import Run
 from jaxod.data.scenario import Scenario
+from jaxod.results.doubt import drawn_fields
 from jaxod.results.fit import Fit
 from jaxod.results.outlook import LEVEL, Course, Effect, Outcome, Outlook
 
