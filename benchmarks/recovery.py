@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from gauntlet import gauntlet
 from publishing import publish, table
 from timing import TRUTH, study
 
@@ -129,8 +130,10 @@ def calibration() -> str:
 
 if __name__ == "__main__":
     header = ["data", "truth", "method", "found", "error", "covered", "λ_neigh > 0", "placebo"]
-    for section in sys.argv[1:] or ["calibration", *SECTIONS]:
-        if section == "calibration":
+    for section in sys.argv[1:] or ["gauntlet", "calibration", *SECTIONS]:
+        if section == "gauntlet":
+            publish("explain.md", section, gauntlet())
+        elif section == "calibration":
             publish(PAGE, section, calibration())
         else:
             publish(

@@ -59,7 +59,7 @@ def test_the_reference_takes_only_data_and_the_type_of_a_fit():
 
 def test_the_report_fits_nothing_itself():
     used = {name[2] for _, name in imports("jaxod/report") if name[:2] == ["jaxod", "analysis"]}
-    assert used and not used & {"comparing", "bootstrap", "placebo", "refits"}
+    assert used and not used & {"fitting", "fitted", "bootstrap", "placebo"}
     assert not {name[0] for _, name in imports("jaxod/report")} & {"jax", "jaxopt", "optax"}
 
 

@@ -41,7 +41,7 @@ def test_every_flag_is_documented():
     ("page", "shown"),
     [
         ("README.md", "lambda_neigh"),
-        ("docs/fitting.md", "The bias term matters most"),
+        ("docs/fitting.md", "the bias term helps the forecast most"),
         ("docs/full-weights.md", "full weights"),
         ("docs/jax.md", "lambda_neigh is 0.3"),
         ("docs/report.md", "SmolLM2"),

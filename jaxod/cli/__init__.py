@@ -8,8 +8,9 @@ from typing import Any
 import rich_click as click
 
 from jaxod.cli import cache
+from jaxod.cli.demo import demo
 from jaxod.cli.explain import explain
-from jaxod.cli.fit import demo, fit, report
+from jaxod.cli.fit import fit, report
 from jaxod.cli.inspect import inspect
 from jaxod.cli.predict import predict
 from jaxod.cli.repeats import StrictCommands

@@ -1,4 +1,4 @@
-"""`jaxod fit`, `jaxod report` and `jaxod demo`."""
+"""`jaxod fit` and `jaxod report`."""
 
 from __future__ import annotations
 
@@ -97,30 +97,8 @@ def fit(**options: Any) -> None:
 @out_option("The HTML file to write.", required=True)
 @fitting_options
 def report(**options: Any) -> None:
-    """Fit models to DATA, and write the findings, tables and figures as one HTML page."""
+    """Explain DATA, compare models on it, and write it all as one HTML page."""
     _run(lambda found, draft: jaxod.write_report(found, draft, name=data_name()), **options)
-
-
-@click.command()
-@json_option
-@out_option("Also write the report, as HTML.")
-def demo(as_json: bool, out: Path | None) -> None:
-    """Fit the bundled study of a small LLM, each topic apart."""
-    with output(out) as draft:
-        data = jaxod.load(jaxod.example())
-        steps = jaxod.compare(data, by="topic")
-        posts = jaxod.compare(data, ["fj+bias"], by="topic", method="posts", bootstrap=1000)
-        if draft:
-            jaxod.write_report(steps, draft, also=[posts])
-    if as_json:
-        click.echo(steps.to_json(also=[posts]))
-        return
-    llms = ", ".join(sorted({run.labels["llm"] for run in data.runs}))
-    count = sum(len(run.posts) for run in data.runs if run.posts is not None)
-    show(f"{count:,} machine-written posts by {llms}, a very small model.\n")
-    show(steps)
-    show("\nThe same runs, fitted post by post (--method posts). These weights are per post.\n")
-    show(posts)
 
 
 def _run(
@@ -144,6 +122,7 @@ def _run(
         click.echo(comparison.to_json((), **checks))
     else:
         show(comparison)
+        show("For a verdict on each term, by the method that these data permit: jaxod explain")
         if check:
             checking.show_checks(checks["checks"])
     for note in comparison.notes:

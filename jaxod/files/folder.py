@@ -32,9 +32,15 @@ SUFFIXES = (*TABLE_SUFFIXES, *GRAPH_SUFFIXES)
 TABLES = ("opinions", "responses", "runs", "agents", "posts")
 
 
-def example() -> Path:
-    """The folder of the dataset that comes with jaxod, for `load`."""
-    return Path(__file__).parents[1] / "data" / "bundled"
+def example(name: str = "posts") -> Path:
+    """The folder of a study that comes with jaxod.
+
+    `posts` is a dataset for `load`. `zoos` holds two, `probe` and `town`, and `forecast.csv`.
+    """
+    folders = {"posts": "bundled", "zoos": "zoos"}
+    if name not in folders:
+        raise InputError(f"There is no example {name!r}. Choose from: {', '.join(folders)}.")
+    return Path(__file__).parents[1] / "data" / folders[name]
 
 
 def load(

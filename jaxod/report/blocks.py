@@ -22,6 +22,14 @@ class Points(NamedTuple):
     cautions: Sequence[str] = ()
 
 
+class Verdicts(NamedTuple):
+    """A group's answer in a sentence, and each term with its verdict and size."""
+
+    about: str
+    headline: str
+    rows: Sequence[tuple[str, str, str]]
+
+
 class Fold(NamedTuple):
     """Blocks that the reader may open."""
 

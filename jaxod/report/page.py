@@ -11,20 +11,24 @@ import jinja2
 import matplotlib.style
 from markupsafe import Markup, escape
 
+from jaxod.analysis.explain.explaining import explained
 from jaxod.data.dataset import counted
 from jaxod.data.errors import InputError
 from jaxod.data.run import Run
 from jaxod.files.writing import replacing
 from jaxod.models.profile import TERMS
-from jaxod.report import examples, provenance, responses, sections, sentences
-from jaxod.report.blocks import Fold, Section, Text
+from jaxod.report import examples, provenance, responses, sections
+from jaxod.report.answer import answer as answer_blocks
+from jaxod.report.answer import caveats
+from jaxod.report.blocks import Fold, Points, Section, Text
+from jaxod.report.choices import first_groups
 from jaxod.report.sections import DRAWN, PROFILED, TABLED, Blocks
 from jaxod.results.comparison import Comparison
+from jaxod.results.explanation import Explanations
 from jaxod.results.notation import page_number
 
 PARTS = (
-    ("findings", "Findings", sections.findings),
-    ("terms", "Which terms matter", sections.terms),
+    ("terms", "Errors", sections.terms),
     ("profiles", "Profiles", sections.profiles),
     ("homophily", "Homophily", sections.homophily),
     ("weights", "Full against adjacency weights", sections.weights),
@@ -34,7 +38,6 @@ PARTS = (
     ("posts", "Sample posts", examples.posts),
 )
 SINGLE_PARTS = (
-    ("findings", "Findings", partial(sections.findings, with_weights=False)),
     ("response", "The response", responses.curves),
     ("terms", "Errors", responses.errors),
     ("profiles", "Profiles", sections.profiles),
@@ -58,13 +61,16 @@ def write_report(
     also: Sequence[Comparison] = (),
     *,
     name: str | None = None,
+    answer: Explanations | bool = True,
 ) -> None:
-    """Write the findings, tables and figures of a comparison as one HTML file that opens offline.
+    """Write an answer, and then a comparison's tables and figures, as one page that opens offline.
 
     Args:
         also: comparisons of the same groups by other methods. Each gets a section of its own.
         name: what to call the data, in the title and in the names of saved files. By default,
             its LLMs and topics, or else its size.
+        answer: what `jaxod.explain` gave; by default it is run on the first groups of the
+            comparison. With False the page has only the comparison.
 
     Example:
         jaxod.write_report(jaxod.compare(data, by="topic", bootstrap=1000), "report.html")
@@ -73,12 +79,17 @@ def write_report(
     for each in (comparison, *also):
         if not isinstance(each, Comparison):
             raise InputError(f"Expected what jaxod.compare returns, not {type(each).__name__}.")
+    if answer is True:
+        answer = explained(first_groups(comparison, DRAWN))
     # The page looks the same whatever style the user has chosen for their own plots.
     with replacing(path) as draft, matplotlib.style.context("default"):
-        draft.write_text(_render(comparison, also, name), encoding="utf-8", errors="replace")
+        page = _render(comparison, also, name, answer or Explanations(()))
+        draft.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _render(comparison: Comparison, also: Sequence[Comparison], name: str | None) -> str:
+def _render(
+    comparison: Comparison, also: Sequence[Comparison], name: str | None, found: Explanations
+) -> str:
     name = name or provenance.subject(comparison.groups[0].data.meta) or _size(comparison)
     models = [fit.model for fit in comparison.groups[0].fits]
     return filled(
@@ -86,7 +97,7 @@ def _render(comparison: Comparison, also: Sequence[Comparison], name: str | None
         "what moves these opinions?",
         summary=_summary(comparison),
         remarks=[*_remarks(comparison)],
-        sections=[section for section in _sections(comparison, also) if section.blocks],
+        sections=[section for section in _sections(comparison, also, found) if section.blocks],
         models=[model for model in models if model in TERMS],
         method=responses.method(comparison) or METHODS[comparison.fits[0].method],
     )
@@ -126,22 +137,32 @@ def _flags(line: str) -> Markup:
     return Markup(re.sub(r"(?<!\S)--[a-z-]{2,20}", r"<code>\g<0></code>", str(escape(line))))
 
 
-def _sections(comparison: Comparison, also: Sequence[Comparison]) -> Iterator[Section]:
-    for anchor, title, part in SINGLE_PARTS if comparison.groups[0].single else PARTS:
-        blocks = list(part(comparison))
-        for other in also if anchor == "findings" else ():
-            line = f"Further down, the same runs are fitted by the {other.fits[0].method} method."
-            blocks.append(Text(" ".join([line, *sentences.across(other)])))
-        yield Section(anchor, title, blocks)
+def _sections(
+    comparison: Comparison, also: Sequence[Comparison], found: Explanations
+) -> Iterator[Section]:
+    single, answered = comparison.groups[0].single, [each.fit.group for each in found]
+    cautions = [] if single else [*caveats(found, comparison.fits[0].method)]
+    caveat = [Points("", [], cautions)] * bool(cautions)
+    if answered:
+        yield Section("answer", "The answer", [*answer_blocks(found)])
+    blocks = [*caveat, *sections.findings(comparison, not single, answered)]
+    for other in also:
+        line = f"Further down, the same runs are fitted by the {other.fits[0].method} method."
+        blocks.append(Text(line))
+    yield Section("findings", "Models compared", blocks)
+    for anchor, title, part in SINGLE_PARTS if single else PARTS:
+        yield Section(anchor, title, [*caveat * (anchor == "profiles"), *part(comparison)])
         for at, other in enumerate(also if anchor == "homophily" else (), 1):
-            yield Section(f"also-{at}", f"By the {other.fits[0].method} method", [*_other(other)])
+            title = f"By the {other.fits[0].method} method"
+            yield Section(f"also-{at}", title, [*_other(other, found)])
     blocks = [*examples.data(comparison), *sections.diagnostics(comparison)]
     yield Section("data", "Data and checks", blocks)
 
 
-def _other(comparison: Comparison) -> Blocks:
+def _other(comparison: Comparison, found: Explanations) -> Blocks:
     yield Text(METHODS[comparison.fits[0].method])
-    yield from sections.findings(comparison, with_weights=False)
+    yield from (Points("", [], [line]) for line in caveats(found, comparison.fits[0].method))
+    yield from sections.findings(comparison, False, [each.fit.group for each in found])
     yield from sections.profiles(comparison)
     rest = sections.terms, examples.forecasts, sections.diagnostics
     yield Fold("Errors, noise and checks", [block for part in rest for block in part(comparison)])
@@ -181,7 +202,7 @@ def _remarks(comparison: Comparison) -> Iterator[str]:
     if line := provenance.authorship(comparison.groups[0].data.meta):
         yield line
     if (count := len(comparison.groups)) > DRAWN:
-        line = f"Of the {count:,} groups, the first {DRAWN} have figures and full weights"
+        line = f"Of the {count:,} groups, the first {DRAWN} have figures and an answer"
         line += f", and the first {TABLED} have findings and errors" * (count > TABLED)
         line += f"; the first {PROFILED} have a profile" * (count > PROFILED)
         yield f"{line}. In Python, jaxod.tables and jaxod.figures cover them all."

@@ -1,7 +1,7 @@
 """The sections on what the fits found. Each yields blocks, or none if it has nothing to show."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jaxod.analysis.shared_graph import shared_graph
@@ -22,9 +22,13 @@ SHARES = tuple(sentences.PULLS)
 DAGGER = " † marks what the data cannot fix."
 
 
-def findings(comparison: Comparison, with_weights: bool = True) -> Blocks:
-    """The sentences of each group. A caution that holds for all is given once."""
-    yield from map(Text, sentences.across(first_groups(comparison, PROFILED)))
+def findings(comparison: Comparison, with_weights: bool, answered: Sequence[Mapping]) -> Blocks:
+    """The sentences of each group. A caution that holds for all is given once.
+
+    The groups with the labels `answered` have their shares of the pull in the answer alone.
+    """
+    if not answered:
+        yield from map(Text, sentences.across(first_groups(comparison, PROFILED)))
     shown = first_groups(comparison, TABLED)
     lines = [(group.findings, group.advice) for group in shown.groups]
     common = [
@@ -34,10 +38,13 @@ def findings(comparison: Comparison, with_weights: bool = True) -> Blocks:
     points = []
     for at, (group, (found, advice)) in enumerate(zip(shown.groups, lines, strict=True)):
         own = [line for line in found if line not in common[0]]
-        own += [*sentences.profile(group, comparison.cluster), *sentences.tests(group)]
+        if group.labels not in answered or main_fit(group).model not in (*TERMS, "choice"):
+            own += sentences.profile(group, comparison.cluster)
+        own += sentences.tests(group)
         if with_weights and at < DRAWN:
             own += sentences.full_weights(shared_graph(group))
         points.append(Points(group.title, own, [line for line in advice if line not in common[1]]))
+    points = [each for each in points if each.findings or each.cautions]
     yield from points[:DRAWN]
     if points[DRAWN:]:
         yield Fold(f"{len(points[DRAWN:])} more groups", points[DRAWN:])

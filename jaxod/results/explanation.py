@@ -127,7 +127,7 @@ class Explanation:
         if term == "homophily":
             line = f"Its strength γ is {size.text(term)}"
             if "gamma" not in fit.free:
-                line = f"Its strength γ is at most {number(size.high, '.3g')}"
+                line = f"Its strength γ is at most {max(np.ceil(10 * size.high), 1) / 10:g}"
         else:
             line = f"{size.text(term)} of the pull"
         if term == "bias" and answer == "yes" and fit.intervals is not None:

@@ -18,7 +18,7 @@ SLIGHT = 0.02
 
 
 def findings(fits: Sequence[Fit], baselines: Mapping[str, Errors]) -> list[str]:
-    """Which term matters, and whether any model beats the forecasts that need none."""
+    """Which term helps, and whether any model beats the forecasts that need none."""
     lines = _terms({fit.model: fit for fit in fits})
     winner = best(fits)
     if not baselines or winner.test is None:
@@ -60,9 +60,10 @@ def _terms(fits: Mapping[str, Fit]) -> list[str]:
     if gain < SLIGHT:
         return [f"No term that was compared cuts the {measure} by {SLIGHT:.0%} or more."]
     doubt = _doubt(tests[with_it], tests[without]) if tests else ""
+    aim = ("forecast" if tests else "fit") + " most" * bool(others)
     line = (
-        f"{first.capitalize()} matters{' most' * bool(others)}: it cuts the {measure} by "
-        f"{gain:.0%} ({without} {error[without]:.3g}, {with_it} {error[with_it]:.3g}){doubt}."
+        f"By this method, {first} helps the {aim}: it cuts the {measure} by {gain:.0%} "
+        f"({without} {error[without]:.3g}, {with_it} {error[with_it]:.3g}){doubt}."
     )
     for term in others:
         if gains[term][0] >= SLIGHT:

@@ -22,8 +22,9 @@ def study(file: Path, out: Path, **options: Any) -> None:
     """
     if not carry_out(Study.read(file), file.parent, out, **options):
         return
-    comparison = jaxod.compare(jaxod.load(out), by=["llm", "topic"])
-    click.echo(f"\n{comparison}")
+    data, by = jaxod.load(out), ["llm", "topic"]
+    comparison, found = jaxod.compare(data, by=by), jaxod.explain(data, by=by)
+    click.echo(f"\n{found}\n\n{comparison}")
     comparison.save(out / "fits.json")
-    jaxod.write_report(comparison, out / "report.html")
+    jaxod.write_report(comparison, out / "report.html", answer=found)
     click.echo(f"Wrote {out / 'fits.json'} and {out / 'report.html'}.")

@@ -36,7 +36,8 @@ def test_the_table_shows_the_gain_of_bias_and_the_better_baseline(shared):
     text = " ".join(
         jaxod_command("fit", shared / "llm_remote_work", "--scale", 0, 1).stdout.split()
     )
-    assert "The bias term matters most: it cuts the held-out integral mean error by 85%" in text
+    assert "bias term helps the forecast most: it cuts" in text
+    assert "the held-out integral mean error by 85%" in text
     assert "No model beats the constant forecast: its integral mean error is 2.41" in text
     assert "0.125 0.046 0.000? 0.00781 5.674 2.650 10.96" in text
     assert "--from-step 1" in text

@@ -22,6 +22,7 @@ from jaxod.data.errors import InputError, whole
 from jaxod.models.profile import NEGLIGIBLE
 from jaxod.models.schedules import schedules
 from jaxod.models.turns import as_moves
+from jaxod.results.comparison import Comparison
 from jaxod.results.explanation import Analysis, Explanation, Explanations
 from jaxod.results.fit import Fit
 from jaxod.results.intervals import FEW
@@ -56,6 +57,18 @@ def explain(
     return Explanations(
         tuple(found), tuple(labels for labels, part in groups if not part.transitions)
     )
+
+
+def explained(comparison: Comparison) -> Explanations:
+    """The answer for each group of a comparison, from all its runs."""
+    found = []
+    for at, group in enumerate(comparison.groups):
+        data = group.data
+        if not data.is_table:  # held-out steps are the ends of runs that are there already
+            data = data.with_runs(r for r in data.runs if r.split == "train" or r.past is None)
+        seed = group.fits[0].seed + at
+        found.append(explain_group(dict(group.labels), data, comparison.cluster, seed))
+    return Explanations(tuple(found))
 
 
 def explain_group(

@@ -20,7 +20,7 @@ def framing(found: Explanation) -> Iterator[str]:
         if prompted or found.verdicts["bias"].answer != "no":
             yield (
                 "With one framing only, a view of the subject and a pull towards whatever the "
-                "prompt claims cannot be told apart."
+                f"{'prompt' if prompted else 'question'} claims cannot be told apart."
                 + " Ask the opposite too, and give --framing."
                 * bool(prompted)
             )
