@@ -13,7 +13,8 @@ from jaxod import Dataset, Profile
 from jaxod.results.explanation import PULLS, TERMS
 
 RUNS, AGENTS, MOVES, DEGREE, SHOCK = 24, 30, 10, 6, 0.05
-REPEATS = 9
+REPEATS = range(9, 18)
+"""The seeds. The rules of `explain` were settled on the nine before these."""
 
 
 class Trap(NamedTuple):
@@ -112,7 +113,7 @@ def gauntlet() -> str:
             f"{total['covered'] / total['inner']:.0%}",
         ]
 
-    found = studies(range(REPEATS))
+    found = studies(REPEATS)
     header = ["trap", "studies", "chosen", "false verdicts", "found", "λ_neigh off by", "covered"]
     rows = [row(str(name), part) for name, part in found.groupby("trap", sort=False)]
     return table(header, [*rows, row("**all**", found)])

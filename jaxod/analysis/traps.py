@@ -20,6 +20,8 @@ PLAIN, RICHEST = "fj+bias", "fj+homo+bias"
 UNHEARD = 0.01
 """The share of unheard neighbours from which they bias λ_neigh by enough to matter."""
 
+FORGETFUL = 0.3
+
 DRAWS = 40
 """How many resamples, or shuffles, give the spread of a test's statistic."""
 
@@ -90,6 +92,14 @@ def measurement_error(data: Dataset) -> float:
     return found[0]
 
 
+def forgetful(data: Dataset) -> bool:
+    """Whether agents seem to keep so little that an error of measurement would leave no echo."""
+    if waves(data) < 4:
+        return False
+    (fit,) = fitted(without_first_move(data), [PLAIN], "one-step").fits.values()
+    return fit.values["lambda_self"] < FORGETFUL and fit.mse > 1e-8
+
+
 def _echo(fit: Fit, data: Dataset) -> float:
     errors = misses(fit.params, data)
     pairs = np.hstack([np.reshape([each[:-1], each[1:]], (2, -1)) for each in errors])
@@ -142,6 +152,30 @@ def first_step(data: Dataset, noisy: bool, seed: int) -> float:
     tilt = noisy * mse / (first[2] + 1e-9)
     size = np.array([abs(first[0]), max(first[1], -first[1] - tilt)])
     return float(np.max(size * (size > np.maximum(4 * doubt**0.5, mse**0.5 / 4 + 1e-3))))
+
+
+def reanchored(data: Dataset, later: Dataset) -> Dataset | None:
+    """The data with step 0, less an offset, as z(0); if that fits the moves of `later` better.
+
+    Without step 0, agents would be taken to hold on to the opinion of step 1. The offset is the
+    one that brings the first move, on average, under the rule of the others.
+    """
+
+    def fit_of(part: Dataset) -> Fit:
+        return next(iter(fitted(part, [PLAIN], "one-step").fits.values()))
+
+    def shifted(offset: float) -> Dataset:
+        return data.with_runs(replace(run, past=run.initial[None] - offset) for run in data.runs)
+
+    offset = -np.nanmean(np.concatenate([changes(run)[:1].ravel() for run in data.runs]))
+    for _ in range(4):
+        fit = fit_of(without_first_move(shifted(offset)))
+        first = np.concatenate([each[:1].ravel() for each in misses(fit.params, shifted(offset))])
+        kept = fit.values["lambda_self"] + fit.values["lambda_neigh"]
+        offset -= (np.nanmean(first) + kept * offset) / max(kept + fit.values["lambda_0"], 0.2)
+    plain = fit_of(later)
+    clear = plain.n * np.log((plain.mse + 1e-12) / (fit.mse + 1e-12)) > 10
+    return shifted(offset) if clear and fit.values["lambda_0"] > 0.02 else None
 
 
 def like_minded(data: Dataset, seed: int) -> tuple[float, float] | None:

@@ -5,7 +5,7 @@ A new kind of data is one more function in `KINDS`.
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from jaxod.analysis import traps
@@ -41,6 +41,7 @@ class Approach:
         models: without homophily, and then with it, if the data can show it.
         found: the traps, by the names that the JSON gives them.
         doubts: for a term that no verdict can be given on, why, and what would settle it.
+        anchored: the data with a mended z(0), for the analyses that leave out the first step.
     """
 
     chosen: Way
@@ -50,6 +51,7 @@ class Approach:
     found: Sequence[str] = ()
     doubts: Mapping[str, str] = field(default_factory=dict)
     cautions: Sequence[str] = ()
+    anchored: Dataset | None = None
 
 
 UNTOLD = (
@@ -64,9 +66,12 @@ def approach(data: Dataset, cluster: str | None, seed: int) -> Approach:
 
 
 def from_step(data: Dataset, count: int) -> Dataset:
-    """The runs from a step on, without those that end before they move."""
-    long = data.with_runs(run for run in data.runs if len(run.steps) > count + 1)
-    return splits.from_step(long, count) if count else data
+    """The runs from a step on, without those that end before they move. A `past` is kept."""
+    if not count:
+        return data
+    long = [run for run in data.runs if len(run.steps) > count + 1]
+    pairs = zip(splits.from_step(data.with_runs(long), count).runs, long, strict=True)
+    return data.with_runs(replace(cut, past=run.past) for cut, run in pairs)
 
 
 def _table(data: Dataset, cluster: str | None, seed: int) -> Approach | None:
@@ -133,7 +138,8 @@ def _steps(data: Dataset, cluster: str | None, seed: int) -> Approach:
     large = data.transitions > MANY
     slow = large and splits.clusters(data, cluster).max() + 1 < FEW
     gaps, error = traps.missing(data), traps.measurement_error(data)
-    start = int(bool(traps.first_step(data, bool(gaps or error or slow), seed)))
+    hidden = not (gaps or error or large) and traps.forgetful(data)
+    start = int(bool(traps.first_step(data, bool(gaps or error or slow or hidden), seed)))
     part = from_step(data, start)
     alike, waves = traps.like_minded(data, seed), traps.waves(part)
     signs = {
@@ -149,7 +155,7 @@ def _steps(data: Dataset, cluster: str | None, seed: int) -> Approach:
     }
     agents = max(len(run.agents) for run in part.runs)
     work = sum(len(run.steps) - 1 for run in part.runs) * agents**3
-    if (gaps or error) and not alike and work <= QUICK_WORK:
+    if (gaps or error or hidden) and not alike and work <= QUICK_WORK:
         method = "latent"
     else:
         method = "instruments" if (found or slow) and waves > 2 else "one-step"
@@ -171,18 +177,19 @@ def _steps(data: Dataset, cluster: str | None, seed: int) -> Approach:
         cautions += [f"No method could correct for {flaws[method]} here."]
     elif alike:
         cautions.append("A shock that friends share would still pass for influence.")
-    why = _why(method, start, gaps, bool(error), bool(alike))
-    keys = [*found, *["first_step"] * start]
-    return Approach(
-        Way(method, start, flaws.get(method, "")), why, checks, models, keys, doubts, cautions
-    )
+    why = _why(method, start, gaps, bool(error), bool(alike), hidden and method == "latent")
+    anchored = traps.reanchored(data, part) if start and method == "one-step" else None
+    why += " The first opinion is still that of step 0, less its offset." * bool(anchored)
+    chosen, keys = Way(method, start, flaws.get(method, "")), [*found, *["first_step"] * start]
+    return Approach(chosen, why, checks, models, keys, doubts, cautions, anchored)
 
 
-def _why(method: str, start: int, gaps: float, error: bool, alike: bool) -> str:
+def _why(method: str, start: int, gaps: float, error: bool, alike: bool, hidden: bool) -> str:
     signs = [
         *["opinions are measured with error"] * error,
         *[f"{gaps:.0%} of the neighbours' opinions are missing"] * bool(gaps),
         *["neighbours start out alike"] * alike,
+        *["opinions jump about, which may be error of measurement"] * hidden,
     ]
     remedy = {
         "one-step": "each move is fitted as it stands",

@@ -10,7 +10,7 @@ from jaxod.analysis.bootstrap import with_intervals
 from jaxod.analysis.explain.approaches import Approach, Way, approach, from_step
 from jaxod.analysis.explain.choices import explain_choices
 from jaxod.analysis.explain.remarks import REMARKS
-from jaxod.analysis.explain.verdicts import judge, sizes
+from jaxod.analysis.explain.verdicts import cautious, judge, sizes
 from jaxod.analysis.fitting import checked
 from jaxod.analysis.forecasting.conditions import conditions_of
 from jaxod.analysis.moves import moves_of
@@ -31,8 +31,8 @@ from jaxod.results.moves import Moves
 RESAMPLES, FEWER = 1000, 200
 """For the chosen analysis; and for checks, or where each resample is a simulated study."""
 
-GAIN = 4.0
-"""The fall in deviance that homophily must bring: about the 95% point of χ² with one degree."""
+GAIN = 6.6
+"""The fall in deviance that homophily must bring: the 99% point of χ² with one degree."""
 
 
 def explain(
@@ -102,6 +102,7 @@ def explain_group(
         cautions.append("The solver did not converge, so a better fit may exist.")
     size = (data.transitions, "response") if data.is_table else (units, unit)
     verdicts = judge(analyses, how.doubts, *size)
+    data = how.anchored or data
     moves = None if data.is_table else _moves(data, analyses)
     found = Explanation(data, analyses, verdicts, how.why, tuple(how.found), moves)
     remarks = tuple(line for remark in REMARKS for line in remark(found))
@@ -114,16 +115,19 @@ def _fit(data: Dataset, way: Way, how: Approach, cluster: str | None, units: int
     A free γ would blur λ_neigh for nothing: as it grows, neighbours become copies of the agent.
     """
     chosen, refitting = way is how.chosen, way.method == "rollout"
-    family = fitted(from_step(data, way.from_step), how.models, way.method, seed)
+    part = from_step(how.anchored or data, way.from_step) if way.from_step else data
+    family = fitted(part, how.models, way.method, seed)
     conditions = conditions_of(family.data, family.batch, way.method) if chosen else {}
     if chosen or not way.flaw:
         count = FEWER // 5 if refitting else RESAMPLES if chosen and units >= FEW else FEWER
         family = with_intervals(family, count, cluster, seed, hurried=True)
-    plain, *richer = (replace(fit, conditions=conditions) for fit in family.fits.values())
+    moves = family.protocol.moves(part)
+    fits = (cautious(fit, moves) for fit in family.fits.values())
+    plain, *richer = (replace(fit, conditions=conditions) for fit in fits)
     for rich in richer:
         gain = plain.n * np.log((plain.sse + 1e-12) / (rich.sse + 1e-12))
         if plain.intervals is None or rich.intervals is None:
-            return rich if gain > 4 * GAIN else plain
+            return rich if gain > 2.5 * GAIN else plain
         low, high = rich.intervals["gamma"]
         if gain > GAIN and low > NEGLIGIBLE:
             return rich
@@ -141,7 +145,9 @@ def _moves(data: Dataset, analyses: Sequence[Analysis]) -> Moves:
     steps = [np.arange(len(run.steps) - 1)[:, None] for run in data.runs]
     # The fit's z(0) is the opinion at its own first step.
     anchored = data.with_runs(
-        replace(run, past=run.opinions[fit.from_step :]) if fit.from_step else run
+        replace(run, past=run.opinions[fit.from_step :])
+        if fit.from_step and run.past is None
+        else run
         for run in data.runs
     )
     return moves_of(anchored, steps, fit.params, plain[0] if plain else None)

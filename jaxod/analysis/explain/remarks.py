@@ -66,7 +66,7 @@ def _stillness(found: Explanation) -> Iterator[str]:
 
 
 def _cluster(found: Explanation) -> Iterator[str]:
-    """The finest label whose runs have people or a graph in common, and only they."""
+    """The finest label whose runs have people or a graph in common."""
     runs, graphs = found.data.runs, graph_numbers(found.data.runs)
     if found.fit.cluster is not None or len(runs) < FEW:
         return
@@ -84,7 +84,10 @@ def _cluster(found: Explanation) -> Iterator[str]:
                     homes[thing].append(value)
             apart = all(len(set(each)) == 1 for each in homes.values())
             repeated = np.mean([len(each) > 1 for each in homes.values()]) > 0.5
-            if apart and repeated and len(set(values)) > 1:
+            # Numbered agents and standard graphs recur across groups, and then only this shows.
+            kinds = set(zip(values, map(frozenset, things), strict=True))
+            together = FEW <= len(set(values)) == len(kinds) <= len(runs) / 2
+            if together or (apart and repeated and len(set(values)) > 1):
                 likely.append((len(set(values)), label, what))
     if likely:
         count, label, what = max(likely, key=lambda each: each[0])

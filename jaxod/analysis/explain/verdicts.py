@@ -1,11 +1,13 @@
 """From the analyses' intervals to yes, no or unsettled."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from jaxod.data.dataset import counted
-from jaxod.models.profile import NEGLIGIBLE
+from jaxod.analysis.moves import changes
+from jaxod.data.dataset import Dataset, counted
+from jaxod.models.profile import LAMBDAS, NEGLIGIBLE
 from jaxod.results.explanation import PULLS, TERMS, Analysis, Span, Verdict
 from jaxod.results.fit import Fit
 from jaxod.results.intervals import interval, tail
@@ -14,6 +16,34 @@ SLIGHT = dict.fromkeys(PULLS, 0.1) | {"homophily": 1.0}
 """A share of the pull, or a γ, below which a term does not count."""
 
 MOST_RUNS = 1000
+
+CLEAR, MOST_EDGE = 3.0, 0.05
+"""In standard errors; and the most that is put down to the ends of a scale, which on a coarse one
+are answers like any other."""
+
+
+def cautious(fit: Fit, moves: Dataset) -> Fit:
+    """The fit with its intervals widened for two things that resampling does not show.
+
+    The ends of the scale flatten any response, by up to the share of the opinions that lie there,
+    and that passes for a bias. And λ_b is at least |λ_b·b|, so noise in either direction lifts it
+    off zero. Its interval leaves out zero only if one of those two is clear.
+    """
+    if fit.intervals is None or fit.draws is None or "lambda_b" not in fit.free:
+        return fit
+    after = np.concatenate([run.opinions[1:][~np.isnan(changes(run))] for run in moves.runs])
+    edge, ends = min(np.mean(np.abs(after) > 1 - 1e-9), MOST_EDGE), dict(fit.intervals)
+    for name in LAMBDAS[:3]:
+        ends[name] = ends[name][0], min(ends[name][1] / (1 - edge), 1.0)
+    weight, drawn = fit.values["lambda_b"], fit.draws["lambda_b"]
+    parts = [(weight, drawn)] + [
+        (weight * fit.values[name], drawn * np.nan_to_num(fit.draws[name]))
+        for name in ("b", "b_framing")
+        if name in fit.draws
+    ]
+    clear = any(abs(value) > CLEAR * np.std(draws) for value, draws in parts)
+    ends["lambda_b"] = clear * max(ends["lambda_b"][0] - edge, 0.0), ends["lambda_b"][1]
+    return replace(fit, intervals=ends)
 
 
 def sizes(fit: Fit, units: int) -> dict[str, Span]:
@@ -31,6 +61,8 @@ def sizes(fit: Fit, units: int) -> dict[str, Span]:
     found, drawn = {}, fit.draws and shares(fit.draws)
     for term, share in shares(fit.values).items():
         ends = np.clip(interval(drawn[term], tail(units)), 0, 1) if drawn else (np.nan, np.nan)
+        if fit.intervals is not None and fit.intervals[TERMS[term]][0] <= NEGLIGIBLE:
+            ends = 0.0, ends[1]
         found[term] = Span(
             np.nan if TERMS[term] in fit.unidentified else float(share), *map(float, ends)
         )
