@@ -74,8 +74,9 @@ class Choice(Model):
     ) -> Float[Array, "agent answer"]:
         """The same, from the answers' places. An agent who hears nobody hears itself."""
         own, first = (memberships(jnp.asarray(each), len(self.answers)) for each in (z, z0))
-        heard = own + graph.average(own[graph.source] - own[graph.target])
-        return self.log_chances(own, heard, first, graph.kind, graph.framing)
+        pull = jnp.stack([graph.average(graph.gaps(says)) for says in own.T], axis=-1)
+        terms = own, own + pull, first, graph.kind
+        return self.log_chances(*(term[graph.movers] for term in terms), graph.framing)
 
     def probabilities(
         self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph

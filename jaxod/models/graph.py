@@ -38,6 +38,11 @@ class Graph(eqx.Module):
     present: Bool[Array, " agent"]
     framing: Float[ArrayLike, "*agent"] = 1.0
 
+    @property
+    def movers(self) -> slice:
+        """The agents whose results are used. A costly rule may leave out the others."""
+        return slice(None)
+
     def among(self, present: Bool[Array, " agent"]) -> Graph:
         """The same graph, in which only the present agents are heard."""
         return replace(self, weight=self.weight * present[self.source], present=present)
@@ -80,6 +85,10 @@ class OneReader(Graph):
         return cls(
             source, weight.reshape(source.shape).astype(float), target, kind, present, framing
         )
+
+    @property
+    def movers(self) -> slice:
+        return slice(1)
 
     def total(self, values: Float[ArrayLike, "..."]) -> Float[Array, "agent ..."]:
         weight = jnp.expand_dims(self.weight, range(2, jnp.ndim(values)))

@@ -14,7 +14,7 @@ from jaxod.data.scenario import Scenario, place
 from jaxod.results.fit import Fit
 from jaxod.results.tipping import TippingPoint, TippingPoints
 
-LANES, MOST_SAMPLES, SURE = 32, 512, 3.0
+LANES, MOST_SAMPLES, SURE = 32, 256, 3.0
 """A count is tried on blocks of samples, until its mean is `SURE` standard errors from zero."""
 
 Search = Generator[tuple[int, int], np.ndarray, int | None]
