@@ -62,7 +62,7 @@ def _checked(table: pd.DataFrame, scores: pd.DataFrame) -> Iterator[str]:
     yield from (f"  {name:18}" + "".join(f"{x:>6}" for x in row) for name, row in rows.items())
     off = (100 * scores.error).map("{:.1f}".format)
     yield (
-        f"Over all steps it was off by {off['choice']} points, the linear model by {off['fj+bias']}"
-        f", and “no effect” by {off['no effect']}. Its 95% intervals held "
+        f"With newcomers it was off by {off['choice']} points on average, the linear model by "
+        f"{off['fj+bias']}, and “no effect” by {off['no effect']}. Its 95% intervals held "
         f"{scores.coverage['choice']:.0%} of the towns' figures."
     )

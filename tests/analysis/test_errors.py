@@ -47,3 +47,11 @@ def test_the_bands_of_a_true_model_cover_nine_in_ten():
     assert jaxod.fit(data, "fj+bias", samples=200).forecast.coverage == pytest.approx(
         0.9, abs=0.025
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("llm_remote_work", {"scale": (0, 1)}), ("human_crowds", {})]
+)
+def test_the_bands_are_honest_on_real_runs(shared, name, options):
+    fit = jaxod.fit(jaxod.load(shared / name, **options), "fj+bias", samples=200)
+    assert 0.85 < fit.forecast.coverage < 0.96

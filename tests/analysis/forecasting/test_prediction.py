@@ -1,8 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
 import jaxod
 from jaxod import Dataset, Fit, InputError, Profile
+from jaxod.models.shocks import Shocks
 
 PAIR = Dataset.from_arrays([[-1.0, 1.0]], [[0, 1], [1, 0]])
 
@@ -45,3 +48,24 @@ def test_what_cannot_be_forecast_is_refused():
         jaxod.predict(Profile(1.0), PAIR)
     with pytest.raises(InputError, match="the limit is"):
         jaxod.predict(fitted(1), PAIR, steps=10**9)
+
+
+def test_bands_carry_lasting_errors_and_the_draws_unless_the_fit_is_old():
+    def width(fit):
+        last = jaxod.predict(fit, PAIR, steps=2, samples=4000).table.iloc[-1]
+        return (last.high - last.low) / 2
+
+    lasting = fitted(0.5, 0, 0, 0.5, shocks=lambda: Shocks([0.1], 1.0))
+    assert width(lasting) == pytest.approx(1.645 * 0.15, abs=0.012)
+    draws = {"b": np.linspace(-0.5, 0.5, 1000)}
+    doubted = fitted(0, 0, 0, 1, shocks=lambda: Shocks([0.0]), draws=draws)
+    assert width(doubted) == pytest.approx(0.45, abs=0.01)
+    assert width(fitted(0, 0, 0, 1, draws=draws)) == pytest.approx(0.1645, abs=0.012)
+
+
+def test_a_long_forecast_holds_little_more_than_its_samples():
+    tracemalloc.start()
+    jaxod.predict(fitted(0.5, 0.5), PAIR, steps=500, samples=20_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * 8 * 20_000 * 500 * 2

@@ -1,0 +1,169 @@
+"""One study for each trap. benchmarks/gauntlet.py measures how often the verdicts are right."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import jaxod
+from jaxod import Dataset, Fit, Profile
+from jaxod.analysis.explain.verdicts import cautious, judge
+from jaxod.cli import main
+from jaxod.results.explanation import Analysis, Span
+
+TRUTH = Profile(0.6, 0.2, 0.0, 0.2, 0.4)
+
+
+def study(truth=TRUTH, **options):
+    return jaxod.generate(truth, **{"noise": 0.05} | options)
+
+
+def edited(data, edit):
+    return data.with_runs(replace(run, opinions=edit(run.opinions.copy())) for run in data.runs)
+
+
+def verdicts(found):
+    return " ".join(verdict.answer for verdict in found.verdicts.values())
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return jaxod.explain(study(runs=20, test_runs=4))
+
+
+def test_clean_data_get_the_plain_fit_of_all_runs(clean):
+    (found,) = clean
+    assert (found.analyses[0].title, found.traps, found.fit.n) == ("one-step", (), 24 * 30 * 10)
+    assert verdicts(found) == "yes no yes no"
+    assert found.verdicts["neighbours"].size.value == pytest.approx(0.5, abs=0.02)
+    assert "instruments and rollout agree" in str(found)
+    assert len(str(clean).splitlines()) <= 15
+    assert "fj" not in str(clean)
+
+
+def test_the_command_prints_the_contract_and_saves_the_fit(tmp_path):
+    folder, saved = study().save(tmp_path / "study"), tmp_path / "fit.json"
+    result = CliRunner().invoke(main, ["explain", str(folder), "--json", "--out", str(saved)])
+    (found,) = json.loads(result.stdout, parse_constant=pytest.fail)["explanations"]
+    assert found.keys() >= {"group", "method", "from_step", "params", "intervals", "checks"}
+    assert [*found["verdicts"]] == ["neighbours", "first_opinion", "bias", "homophily"]
+    assert jaxod.load_fits(saved)[0].values == found["params"]
+
+
+def test_measurement_error_is_not_taken_for_influence():
+    (found,) = jaxod.explain(study(Profile(0.8, 0, 0, 0.2, 0.4), measurement_noise=0.15))
+    assert (found.fit.method, found.traps) == ("latent", ("measurement_error",))
+    assert found.verdicts["neighbours"].answer != "yes"
+    assert found.fit.values["lambda_self"] == pytest.approx(0.8, abs=0.03)
+    assert found.analyses[1].flaw == "measurement error"
+
+
+def test_missing_opinions_do_not_hide_influence():
+    rng = np.random.default_rng(0)
+    data = edited(study(), lambda z: np.where(rng.random(z.shape) < 0.3, np.nan, z))
+    (found,) = jaxod.explain(data)
+    assert "missing_opinions" in found.traps
+    assert found.fit.values["lambda_neigh"] == pytest.approx(0.2, abs=0.02)
+
+
+def test_an_offset_first_step_is_left_out_and_still_anchors():
+    data = edited(study(Profile(0.55, 0.25, 0.2)), lambda z: z / 2 + 0.3 * np.eye(len(z), 1))
+    (found,) = jaxod.explain(data)
+    assert (found.fit.from_step, verdicts(found)[:10]) == (1, "yes yes no")
+    assert [*found.fit.values.values()][:3] == pytest.approx([0.55, 0.25, 0.2], abs=0.02)
+
+
+def test_like_minded_friends_who_never_move_have_no_influence():
+    rng = np.random.default_rng(0)
+    z = rng.uniform(-0.7, 0.7, (24, 1, 30))
+    apart = np.abs(z - z.mT) + np.diag(np.full(30, np.inf))
+    opinions = rng.normal(z, 0.1, (24, 11, 30)).clip(-1, 1)
+    (found,) = jaxod.explain(Dataset.from_arrays(opinions, 1.0 * (apart.argsort().argsort() < 6)))
+    assert (found.fit.method, "yes" in verdicts(found)) == ("instruments", False)
+    assert found.analyses[1].fit.values["lambda_neigh"] > 0.3  # as one-step would have it
+
+
+def test_running_means_are_fitted_by_their_posts_or_left_unsettled():
+    data = jaxod.generate_posts(Profile(0.2, 0.4, 0.1, 0.3, 0.4), noise=0.2)
+    (found,) = jaxod.explain(data)
+    assert (found.fit.method, verdicts(found)[:11]) == ("posts", "yes yes yes")
+    (bare,) = jaxod.explain(data.with_runs(replace(run, posts=None) for run in data.runs))
+    assert set(verdicts(bare).split()) == {"unsettled"}
+    assert "The posts themselves" in bare.verdicts["bias"].reason
+
+
+def test_it_says_that_there_is_no_graph():
+    opinions = np.array([run.opinions for run in study(Profile(0.7, 0, 0, 0.3, 0.4)).runs])
+    (found,) = jaxod.explain(Dataset.from_arrays(opinions))
+    assert verdicts(found) == "unsettled no yes unsettled"
+    assert "There is no graph" in str(found)
+
+
+def test_it_suggests_a_cluster_and_tells_of_agents_who_differ():
+    data = study(jaxod.MixedProfile([0.9, 0.4], [0.05, 0.4], [0, 0], [0.05, 0.2], [0.4, 0.4]))
+    runs = (replace(run, labels={"class": str(at // 2)}) for at, run in enumerate(data.runs))
+    text = " ".join(str(jaxod.explain(data.with_runs(runs))).split())
+    assert "Try --cluster class." in text
+    assert "Agents differ in how far they move" in text
+
+
+def test_a_table_shows_saturation_and_both_parts_of_the_bias():
+    rng = np.random.default_rng(0)
+    (before, heard), framing = rng.uniform(-1, 1, (2, 1000)), rng.choice([-1, 1], 1000)
+    mean = 0.3 * before + 0.3 * np.tanh(5 * heard) + 0.05 + 0.15 * framing
+    table = {"before": before, "heard": heard, "framing": framing, "after": rng.normal(mean, 0.05)}
+    text = " ".join(str(jaxod.explain(Dataset.from_frames(pd.DataFrame(table)))).split())
+    assert "The response saturates" in text
+    assert "adds 0.05" in text
+    assert "of it is the framing's" in text
+
+
+def analysis(low, high, flaw=""):
+    ends = dict.fromkeys(Profile().summary(), (0.0, 0.01)) | {"lambda_neigh": (low / 2, high / 2)}
+    fit = Fit("fj+bias", Profile(0.5, (low + high) / 4), 1.0, 100, intervals=ends)
+    sizes = dict.fromkeys(("first_opinion", "bias", "homophily"), Span(0, 0, 0.02))
+    return Analysis(fit, sizes | {"neighbours": Span((low + high) / 2, low, high)}, flaw)
+
+
+@pytest.mark.parametrize(
+    ("analyses", "answer", "reason"),
+    [
+        ([analysis(0.3, 0.5)], "yes", ""),
+        ([analysis(0, 0.09)], "no", ""),
+        # The interval is as wide as the estimate, so the runs must double.
+        ([analysis(0, 0.4)], "unsettled", "About 20 more runs"),
+        ([analysis(0.3, 0.5), analysis(0, 0.05)], "unsettled", "The analyses disagree"),
+        ([analysis(0.3, 0.5), analysis(0, 0.05, "running means")], "yes", ""),
+    ],
+)
+def test_verdicts_by_hand(analyses, answer, reason):
+    verdict = judge(analyses, {}, 20, "run")["neighbours"]
+    assert (verdict.answer, verdict.reason[: len(reason)]) == (answer, reason)
+
+
+@pytest.mark.parametrize(("weight", "edge", "low"), [(0.02, 0, 0), (0.2, 0, 0.18), (0.2, 2, 0.16)])
+def test_a_bias_must_stand_clear_of_noise_and_of_the_ends_of_the_scale(weight, edge, low):
+    draws = {"lambda_b": weight + np.array([-0.01, 0.01]), "b": np.zeros(2)}
+    ends = dict.fromkeys(Profile().summary(), (0.1, 0.49)) | {"lambda_b": (weight - 0.02 + 1e-3, 1)}
+    fit = Fit("fj+bias", Profile(1 - weight, 0, 0, weight), 1.0, 100, intervals=ends, draws=draws)
+    moves = Dataset.from_arrays([np.zeros(100), np.arange(100) < edge])
+    assert cautious(fit, moves).intervals["lambda_b"][0] == pytest.approx(low, abs=2e-3)
+
+
+def test_the_figures_draw_the_moves_and_every_analysis(clean):
+    (found,) = clean
+    (axes,) = jaxod.figures.analyses(found).axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == [
+        each.title for each in found.analyses
+    ]
+    (axes,) = jaxod.figures.residuals(clean).axes
+    assert np.abs(axes.lines[1].get_ydata()).max() < 3 * 0.05 / 720**0.5 + 1e-3
+    first = found.moves.where(found.moves.step == 0)
+    (axes,) = jaxod.figures.response(clean, width=3.3).axes
+    label = axes.get_legend().get_texts()[0].get_text()
+    assert label == f"first move, slope {np.polyfit(first.gap, first.move, 1)[0]:.2f}"
+    with pytest.raises(jaxod.InputError, match="not Fit"):
+        jaxod.figures.response(found.fit)

@@ -1,0 +1,87 @@
+"""The road from a probe to a checked forecast, on the bundled study of zoos."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import jaxod
+from jaxod.analysis.forecasting.proof import outcomes, scores
+from jaxod.cli import main
+
+ZOOS, STUDY = jaxod.example("zoos"), Path(__file__).parents[2] / "studies" / "zoos"
+START = STUDY / "start.csv", "--complete"
+
+
+def command(*arguments, code=0):
+    result = CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def document(*arguments):
+    return json.loads(command(*arguments, "--json").stdout, parse_constant=pytest.fail)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("zoos") / "fit.json"
+    text = command("explain", ZOOS / "probe", "--out", path).stdout
+    assert text.startswith("These answers are moved by neighbours.")
+    assert "Framing:" in text
+    return path
+
+
+def test_the_recorded_forecast_follows_from_the_probe(saved, tmp_path):
+    options = "--scenario", STUDY / "some.toml", "--against", ZOOS / "town"
+    found = document("whatif", saved, *START, *options, "--out", tmp_path / "page.html")
+    recorded = pd.read_csv(ZOOS / "forecast.csv").query("model == 'choice' and newcomers == 6")
+    assert found["scenario"]["shares"]["Banned"] == pytest.approx(recorded.share, abs=0.03)
+    assert found["effect"]["low"] < found["effect"]["mean"] < found["effect"]["high"]
+    assert len(found["observed"]["runs"]) == 20
+    assert found["error"] < found["no_effect"] / 3
+    assert "In 20 real runs" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_the_tipping_point_lies_among_the_scenarios(saved):
+    (point,) = document("tipping", saved, *START, "--toward", "Banned")["tipping"]
+    assert point["stubborn"] in (5, 6, 7)
+
+
+def test_on_a_complete_graph_all_have_the_same_leverage(saved):
+    found = document("leverage", saved, *START, "--steps", 10, "--top", 2, "--toward", "Banned")
+    assert np.ptp([each["leverage"] for each in found["agents"]]) < 1e-9
+    (top,) = found["top"]
+    assert top["shift"] == pytest.approx(top["by_degree"]) and top["shift"] > 0
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ('[[stubborn]]|opinion = "Banned"|agents = ["zed"]', "zed"),
+        ('[[stubborn]]|opinion = "Maybe"|add = 1', "Maybe"),
+        ("[feed]|likeminded = 2", "likeminded"),
+    ],
+)
+def test_a_fault_in_the_scenario_is_named(saved, write, text, named):
+    scenario = write("change.toml", text)
+    assert named in command("whatif", saved, *START, "--scenario", scenario, code=2).stderr
+
+
+def test_the_scores_of_a_forecast_by_hand():
+    table = pd.DataFrame(
+        {"model": "m", "scenario": "s", "newcomers": [1, 1, 1, 0], "step": [1, 1, 0, 1]}
+    ).assign(share=0.5, low=0.3, high=0.7, observed=[0.4, 0.9, 0, 0])
+    assert scores(table).loc["m"].tolist() == pytest.approx([0.15, 0.5])
+
+
+def test_every_town_is_held_against_every_forecast():
+    table = outcomes(pd.read_csv(ZOOS / "forecast.csv"), jaxod.load(ZOOS / "town"))
+    assert table.groupby("model").size().tolist() == [80 * 11] * 3
+    answers = pd.read_parquet(ZOOS / "town" / "opinions.parquet").query("step == 10")
+    residents = answers[~answers.agent.str.startswith("newcomer")]
+    expected = (residents.opinion == "Banned").mean()
+    assert table.query("step == 10").observed.mean() == pytest.approx(expected)
