@@ -89,7 +89,7 @@ def _fit(
         notes.append("The framing varies, but this fit has one bias for both framings.")
     if not fields.get("left_out") and (lacks := {"before", "heard"} & {*data.traits.lacks}):
         notes.append(f"The table has no {min(lacks)!r}, so this model was given a stand-in for it.")
-    fields = {"sse": float(found.sse[slot]), "noise": noise} | fields
+    fields = {"sse": float(found.sse[slot]), "noise": noise, **fields}
     if type(how.protocol) is InSteps and not data.answers:
         fields["shocks"] = partial(shocks_of, fields["params"], fields["noise"], data)
     return Fit(

@@ -98,7 +98,7 @@ def compare(
     if holdout is not None and holdout_steps is not None:
         raise InputError("Give --holdout or --holdout-steps, not both.")
 
-    parts = []
+    parts: list[tuple[dict[str, Any], Dataset]] = []
     for labels, part in splits.groups(splits.from_step(data, from_step), by):
         if part.is_table:
             part = trials.apportioned(part, holdout, cluster, bool(bootstrap), seed + len(parts))

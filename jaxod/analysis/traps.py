@@ -67,8 +67,8 @@ def missing(data: Dataset) -> float:
         edges = edges.where(known.any(axis=0)[edges.source] & (edges.source != edges.target))
         for t in range(len(moving)):
             counted = moving[t, edges.target] & (True if edges.step is None else edges.step == t)
-            ties += np.count_nonzero(counted)
-            unheard += np.count_nonzero(counted & ~known[t, edges.source])
+            ties += int(counted.sum())
+            unheard += int((counted & ~known[t, edges.source]).sum())
     return unheard / ties if unheard > UNHEARD * ties else 0.0
 
 

@@ -73,7 +73,8 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
         def read(**overrides: Any) -> Dataset:
             from jaxod.files.folder import load
 
-            return load(**{"path": data} | options | overrides)
+            given: dict[str, Any] = {"path": data} | options | overrides
+            return load(**given)
 
         return command(*arguments, read=read, **flags)
 

@@ -129,7 +129,7 @@ def _dealt(table: Responses, cluster: str | None, rng: np.random.Generator) -> l
         for _ in range(HALVINGS):
             half = rng.binomial(count, 0.5)
             parts = np.array([[rows, 2 * hand, half], [rows, 2 * hand + 1, count - half]])
-            rows, hand, count = np.hstack(parts)[:, np.append(half, count - half) > 0]
+            rows, hand, count = np.concatenate(parts, axis=1)[:, np.append(half, count - half) > 0]
     bare = replace(table, labels={})
     return [bare.take(rows[at], count[at]) for at in _members(hand)]
 

@@ -127,7 +127,8 @@ def _complete(panel: OpinionPanel) -> list[Edges]:
             f"--complete would make {edges:,} edges, and the limit is {MOST_COMPLETE:,}. Name the "
             "columns that tell the runs apart with --run, or give a sparser graph with --edges."
         )
-    graphs = {n: Edges(*np.nonzero(~np.eye(n, dtype=bool)), np.ones(n * n - n)) for n in {*sizes}}
+    pairs = {n: np.nonzero(~np.eye(n, dtype=bool)) for n in {*sizes}}
+    graphs = {n: Edges(ends[0], ends[1], np.ones(n * n - n)) for n, ends in pairs.items()}
     return [graphs[size] for size in sizes]
 
 

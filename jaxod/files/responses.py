@@ -145,7 +145,7 @@ def _opinions(
     table: InputTable, column: dict[str, str], options: Options
 ) -> tuple[dict[str, Any], tuple[float, float]]:
     """The columns of opinions on [−1, 1], and the range that was mapped onto it."""
-    roles = [role for role in ("after", "change", "before", "first", "heard") if role in column]
+    roles: list[str] = [r for r in ("after", "change", "before", "first", "heard") if r in column]
     if options.answers is not None:
         own = (role for role in roles if role != "heard")
         return {role: read_opinions(table, column[role], options) for role in own}, (-1.0, 1.0)

@@ -76,7 +76,8 @@ class Choice(Model):
         own, first = (memberships(jnp.asarray(each), len(self.answers)) for each in (z, z0))
         pull = jnp.stack([graph.average(graph.gaps(says)) for says in own.T], axis=-1)
         terms = own, own + pull, first, graph.kind
-        return self.log_chances(*(term[graph.movers] for term in terms), graph.framing)
+        own, heard, first, kind = (term[graph.movers] for term in terms)
+        return self.log_chances(own, heard, first, kind, graph.framing)
 
     def probabilities(
         self, z: Float[Array, " agent"], z0: Float[Array, " agent"], graph: Graph

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import jax
@@ -92,7 +93,7 @@ def _stack(
 def _marked(panel: Panel, runs: Sequence[Run]) -> Panel:
     """With counts, framings and authors, where any run has them."""
 
-    def filled(name: str, fill: float) -> np.ndarray:
+    def filled(name: str, fill: float) -> Any:
         values = np.full(panel.kind.shape, fill)
         for slot, run in enumerate(runs):
             values[slot, : len(run.agents)] = getattr(run, name)

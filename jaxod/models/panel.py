@@ -132,7 +132,7 @@ class Panel(Divisible):
         """Errors whose squares count as many times as each agent's moves do."""
         return errors if self.count is None else errors * jnp.sqrt(self.count)
 
-    def held(self, t: Int[ArrayLike, ""], z: Array, moved: Array) -> Float[Array, " agent"]:
+    def held(self, t: Int[Array, ""] | int, z: Array, moved: Array) -> Float[Array, " agent"]:
         """The opinions after a move from z, with stubborn agents where the record has them."""
         if self.count is None:
             return moved

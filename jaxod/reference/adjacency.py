@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
-from jaxod.reference.moves import Moves, list_moves
+from jaxod.reference.moves import MoveRows, list_moves
 from jaxod.reference.starts import free_terms
 
 GAMMA_LIMIT = 100.0
@@ -104,12 +104,12 @@ def _free(model: str) -> Bool[np.ndarray, " 5"]:
     return np.insert(free_terms(model)[0], 1, not model.startswith("bias"))
 
 
-def _design(moves: Moves, gamma: float) -> Float[np.ndarray, "move 5"]:
+def _design(moves: MoveRows, gamma: float) -> Float[np.ndarray, "move 5"]:
     return np.column_stack([moves.now, moves.neighbours(gamma), moves.anchors()])
 
 
 def _solve_at(
-    moves: Moves, model: str, gamma: float, **options: float
+    moves: MoveRows, model: str, gamma: float, **options: float
 ) -> tuple[Float[np.ndarray, " 5"], float]:
     free, design = _free(model), _design(moves, gamma)
     weights = np.zeros(len(free))

@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 from jaxod.data.dataset import Dataset
 
 
-class Moves(NamedTuple):
+class MoveRows(NamedTuple):
     """Every transition that counts, and every neighbour with an opinion at its start.
 
     Attributes:
@@ -41,7 +41,7 @@ class Moves(NamedTuple):
         return np.column_stack([self.first, ones, -ones])
 
 
-def list_moves(data: Dataset) -> Moves:
+def list_moves(data: Dataset) -> MoveRows:
     """The transitions of all the runs. Self-loops are left out."""
     parts, earlier = [], 0
     for run in data.runs:
@@ -58,4 +58,4 @@ def list_moves(data: Dataset) -> Moves:
         heard = number[t, target], source, edges.weight[edge], now[t, source] - now[t, target]
         parts.append((*moves, *heard))
         earlier += len(agent)
-    return Moves(*map(np.concatenate, zip(*parts, strict=True)))
+    return MoveRows(*map(np.concatenate, zip(*parts, strict=True)))

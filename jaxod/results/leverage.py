@@ -1,6 +1,6 @@
 """Each agent's leverage, the agents whose capture matters most, and the ties that help most."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -53,7 +53,7 @@ class Leverage:
 
     def to_json(self) -> str:
         """What `jaxod leverage --json` prints."""
-        asked = {"top": self.top, "ties": self.ties}
+        asked: dict[str, Sequence[NamedTuple]] = {"top": self.top, "ties": self.ties}
         found = {name: [each._asdict() for each in own] for name, own in asked.items() if own}
         return to_json({"agents": self.agents.to_dict("records"), **found})
 

@@ -157,7 +157,7 @@ class Company:
     def gathered(self, results: Iterator[tuple]) -> tuple[list[np.ndarray], np.ndarray]:
         """From the next results, each run's samples; and how many feeds were unusual, of all."""
         paths, tallies = zip(*(next(results) for _ in self.plays), strict=True)
-        tally = sum(each.sum(axis=(0, 1)) for each in tallies)
+        tally = np.sum([each.sum(axis=(0, 1)) for each in tallies], axis=0)
         if self.whole:
             return unpack(self.scene.data, paths), tally
         position = np.concatenate([panel.position for panel, *_ in self.scene.stacks])

@@ -13,7 +13,7 @@ BEAM, SHORTLIST, PASSES, ROUNDS = 6, 96, 4, 4
 def best_subset(
     size: int,
     propose: Callable[[Sequence[Subset], int], Sequence[Sequence[Any]]],
-    values: Callable[[Sequence[Subset]], Sequence[float]],
+    values: Callable[[Sequence[Subset]], Sequence[float] | np.ndarray],
     trials: int,
 ) -> Subset:
     """A subset of up to `size` members with a high value: a beam search, and then exchanges.

@@ -85,7 +85,7 @@ def whatif(
         _course(before, answers),
         _course(after, answers),
         Effect(float(gain.mean()), *_interval(gain).tolist()),
-        against and _check(against, scene, before, after, answers),
+        _check(against, scene, before, after, answers) if against else None,
         fit.model,
         len(data.runs),
         samples,

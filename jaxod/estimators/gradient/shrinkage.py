@@ -56,7 +56,7 @@ class Marginal(OneStep):
         title, names = type(model).__name__, model.per_agent
         names = (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
         for name in names:
-            if np.shape(vars(model).get(name)) != () or name not in model.summary():
+            if name not in model.summary() or np.shape(vars(model).get(name, ())) != ():
                 raise InputError(
                     f"{title}.per_agent lists {quote(name)}. List parameters that are single "
                     "numbers: the fit then finds each agent's own."
@@ -83,7 +83,7 @@ class Marginal(OneStep):
 
     def pooled(self, model: Model, noise: Array, run: Panel) -> Pooled:
         def errors(u: Array) -> Array:
-            moved = {}
+            moved: dict[str, Any] = {}
             for size, way in zip(u, self.ways(model), strict=True):
                 for name, change in way.items():
                     moved[name] = moved.get(name, getattr(model, name)) + size * change
@@ -143,7 +143,8 @@ class Shrunk(Descent):
         (alike,) = self.first.run([batch], None)
         gain = found.n * np.log((alike.sse[slot] + 1e-9 * found.n) / found.sse[slot])
         chance = _chance(float(gain), len(self.objective.names))
-        fields = super().describe(slot, found, batch, data) | {"restarts": None, "notes": ()}
+        fields = super().describe(slot, found, batch, data)
+        fields.update(restarts=None, notes=())
         table = self._by_agent(found.point[slot], fields["params"], batch, data, chance < CHANCE)
         return fields | {"by_agent": table, "alike": chance}
 

@@ -17,7 +17,7 @@ from jaxod.data.errors import InputError
 from jaxod.estimators.adjacency import homophily
 from jaxod.estimators.adjacency.estimator import of_tables
 from jaxod.estimators.family import FREE, NAMES, Family, Paper, Vector
-from jaxod.estimators.instruments.moments import INSTRUMENTS, Grams, Moments, by_run, grams
+from jaxod.estimators.instruments.moments import INSTRUMENTS, Moments, Normals, by_run, grams
 from jaxod.estimators.interface import Counts, Estimator, Optima
 from jaxod.mapping import Devices, Static, stage, sweep
 from jaxod.models.batch import Batch
@@ -127,7 +127,7 @@ def _weighed(weight: Float[Array, " run"], sums: Moments) -> Moments:
     return jax.tree.map(lambda part: jnp.tensordot(weight, part[:, 0], 1), sums)
 
 
-def _on_grid(sums: Moments) -> Grams:
+def _on_grid(sums: Moments) -> Normals:
     def spread(lanes: Array) -> Array:
         single = len(lanes) == 1
         return lanes.repeat(homophily.POINTS, 0) if single else homophily.interpolated(lanes)[0]

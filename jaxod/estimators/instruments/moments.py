@@ -37,7 +37,7 @@ class Moments(NamedTuple):
     square: Float[Array, "*cell lane"]
 
 
-class Grams(NamedTuple):
+class Normals(NamedTuple):
     """Of the corners' residuals: as the instruments predict them, and as they are.
 
     Attributes:
@@ -59,7 +59,7 @@ def by_run(batch: Batch, log_gamma: Float[Array, " lane"], blocks: Static) -> Mo
     return batch.per_run(sums, len(log_gamma) + INSTRUMENTS)
 
 
-def grams(sums: Moments) -> Grams:
+def grams(sums: Moments) -> Normals:
     """What the fit needs of the sums over all runs."""
     k, neighbours = INSTRUMENTS, np.eye(5)[1]
     with_corners = sums.columns @ CORNERS.T + sums.cross[..., None] * neighbours
@@ -71,7 +71,7 @@ def grams(sums: Moments) -> Grams:
     pull = sums.cross @ CORNERS.T + sums.square[:, None] * neighbours
     plain = CORNERS @ with_corners + neighbours[:, None] * pull[:, None]
     rest = jnp.maximum(sums.columns[-1, -1] - onward @ onward, 0)
-    return Grams(seen.mT @ seen, plain, rest, (OWN + FIRST) @ with_corners)
+    return Normals(seen.mT @ seen, plain, rest, (OWN + FIRST) @ with_corners)
 
 
 def _sums(gamma: Array, short: Array, blocks: int, run: Panel) -> Moments:
