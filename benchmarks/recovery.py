@@ -1,6 +1,7 @@
 """What each method finds in studies with a known truth: the tables of docs/choosing-a-method.md.
 
-Usage: python benchmarks/recovery.py [SECTION]...   (calibration, noise, windows, traps)
+Usage: python benchmarks/recovery.py [SECTION]...   (calibration, noise, windows, traps, gauntlet)
+The gauntlet's table is in docs/explain.md.
 """
 
 import sys

@@ -41,10 +41,12 @@ def test_every_flag_is_documented():
     ("page", "shown"),
     [
         ("README.md", "lambda_neigh"),
+        ("docs/explain.md", "Neighbours: yes"),
         ("docs/fitting.md", "the bias term helps the forecast most"),
         ("docs/full-weights.md", "full weights"),
         ("docs/jax.md", "lambda_neigh is 0.3"),
         ("docs/report.md", "SmolLM2"),
+        ("docs/whatif.md", "95%"),
     ],
 )
 def test_the_python_on_a_page_runs(page, shown, tmp_path, monkeypatch, capsys):
@@ -58,3 +60,4 @@ def test_the_readme_quotes_the_demo_truly():
     quoted = re.search(r"```text\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)[1]
     printed = CliRunner().invoke(jaxod.cli.main, ["demo"]).stdout
     assert set(quoted.splitlines()) <= set(map(str.rstrip, printed.splitlines()))
+    assert len(printed.splitlines()) <= 40

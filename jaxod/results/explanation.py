@@ -120,9 +120,8 @@ class Explanation:
         """A term's size, and what is to be said beside it."""
         (answer, size, reason), fit = self.verdicts[term], self.fit
         known = not np.isnan(size).any() and {"lambda_neigh", TERMS[term]} & {*fit.free}
-        if TERMS[term] in fit.left_out:
-            return reason
-        if not known or (term == "homophily" and self.verdicts["neighbours"].answer != "yes"):
+        hidden = self.data.is_table or self.verdicts["neighbours"].answer != "yes"
+        if TERMS[term] in fit.left_out or not known or (term == "homophily" and hidden):
             return reason
         if term == "homophily":
             line = f"Its strength γ is {size.text(term)}"

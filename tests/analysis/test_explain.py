@@ -1,6 +1,7 @@
 """One study for each trap. benchmarks/gauntlet.py measures how often the verdicts are right."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -117,8 +118,9 @@ def test_a_table_shows_saturation_and_both_parts_of_the_bias():
     table = {"before": before, "heard": heard, "framing": framing, "after": rng.normal(mean, 0.05)}
     text = " ".join(str(jaxod.explain(Dataset.from_frames(pd.DataFrame(table)))).split())
     assert "The response saturates" in text
-    assert "adds 0.05" in text
-    assert "of it is the framing's" in text
+    parts = re.search(r"the bias adds (\S+) .* and (\S+) .* of it is the framing's", text).groups()
+    assert [*map(float, parts)] == pytest.approx([0.05, 0.15], abs=0.01)
+    assert "like-minded: unsettled. It cannot show" in text
 
 
 def analysis(low, high, flaw=""):

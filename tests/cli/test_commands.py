@@ -99,7 +99,7 @@ def test_predict_applies_a_saved_fit_in_its_units(folder, tmp_path):
     ("arguments", "message"),
     [
         ("--model fj+bais", "Did you mean 'fj+bias'?"),
-        ("--method magic", "one-step, rollout, latent, posts"),
+        ("--method magic", "one-step, rollout, latent"),
         ("--weights full", "graph"),
         ("--weights full --model bias", "no full weights"),
         ("--method latent --solver qp", "applies only"),
@@ -129,7 +129,10 @@ def test_the_output_never_replaces_an_input(folder):
 
 
 def test_the_demo_fits_each_topic_by_steps_and_by_posts():
-    fits = strict(jaxod_command("demo", "--json").stdout)["fits"]
+    found = strict(jaxod_command("demo", "--json").stdout)
+    fits = found["fits"]
+    assert [each["method"] for each in found["explanations"]] == ["posts"] * 2
+    assert {each["model"] for each in found["zoos"]} == {"choice", "fj+bias", "no effect"}
     assert [fit["method"] for fit in fits] == ["one-step"] * 16 + ["posts"] * 2
     assert len({fit["group"]["topic"] for fit in fits}) == 2
 

@@ -21,9 +21,9 @@ def sections_of(path):
 def report(tmp_path, monkeypatch):
     """Write a page whose plots are built but not saved, which is most of the time."""
 
-    def write(comparison):
+    def write(comparison, answer=False):
         monkeypatch.setattr("jaxod.report.figures.canvas.Sheet._repr_svg_", lambda sheet: "")
-        jaxod.write_report(comparison, tmp_path / "page.html")
+        jaxod.write_report(comparison, tmp_path / "page.html", answer=answer)
         found = sections_of(tmp_path / "page.html")
         assert not re.search(r"\b(nan|None|inf)\b", " ".join(found.values()))
         return found
@@ -31,15 +31,16 @@ def report(tmp_path, monkeypatch):
     return write
 
 
-def test_the_page_leads_with_the_findings_and_has_every_section(page, comparison):
+def test_the_page_leads_with_the_answer_and_has_every_section(page, comparison):
     found = sections_of(page)
     assert " ".join(found) == (
-        "findings terms profiles homophily also-1 weights trajectories forecasts networks posts "
-        "data models"
+        "answer findings terms profiles homophily also-1 weights trajectories forecasts networks "
+        "posts data models"
     )
+    assert found["answer"].count("These opinions are moved") == 2
     for group in comparison.groups:
         assert all(line in found["findings"] for line in (group.title, *group.findings))
-    for words in ("in your units", "fits better than with shuffled ones (p = 0.05)", "bands cover"):
+    for words in ("fits better than with shuffled ones (p = 0.05)", "bands cover"):
         assert words in found["findings"]
     assert "rollout method" in found["also-1"]
     assert "No two runs share a graph" in found["weights"]
@@ -143,7 +144,7 @@ def test_a_failure_leaves_the_old_file(comparison, tmp_path, monkeypatch):
         jaxod.write_report(comparison.fits[0], path)
     monkeypatch.setattr(blocks, "compose", lambda plots: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        jaxod.write_report(comparison, path)
+        jaxod.write_report(comparison, path, answer=False)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
@@ -156,4 +157,6 @@ def test_advice_names_its_flag_as_it_is_typed(report, generated):
     comparison = jaxod.compare(generated(measurement_noise=0.2), ["bias"])
     advice = comparison.groups[0].advice[0]
     assert " --" in advice
-    assert advice in report(comparison)["findings"]
+    findings = report(comparison)["findings"]
+    assert advice in findings
+    assert "in your units" not in findings

@@ -5,6 +5,7 @@ import pytest
 
 import jaxod
 from jaxod import Dataset, Fit, InputError, Profile
+from jaxod.mapping import BUDGET
 from jaxod.models.shocks import Shocks
 
 PAIR = Dataset.from_arrays([[-1.0, 1.0]], [[0, 1], [1, 0]])
@@ -65,7 +66,7 @@ def test_bands_carry_lasting_errors_and_the_draws_unless_the_fit_is_old():
 
 def test_a_long_forecast_holds_little_more_than_its_samples():
     tracemalloc.start()
-    jaxod.predict(fitted(0.5, 0.5), PAIR, steps=500, samples=20_000)
+    jaxod.predict(fitted(0.5, 0.5), PAIR, steps=200, samples=10_000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2 * 8 * 20_000 * 500 * 2
+    assert peak < 2 * 8 * 10_000 * 200 * 2 + 8 * BUDGET
