@@ -31,8 +31,9 @@ Devices = Sequence[jax.Device] | None
 
 _staged = ContextVar("staged", default=False)
 
-_TUNING = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_use_fusion_emitters": False}
-"""XLA's older emitters compile in half the time, and their code is as quick."""
+_WIDE = {"xla_cpu_prefer_vector_width": 512}
+_BRISK = _WIDE | {"xla_cpu_use_fusion_emitters": False}
+"""XLA's older emitters compile in half the time, and their code is nearly as quick."""
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(eqx.field,))
@@ -151,14 +152,15 @@ def sweep(
         yield from (future.result() for future in pending)
 
 
-def stage(function: Callable[..., Any]) -> Callable[..., Any]:
+def stage(function: Callable[..., Any], tight: bool = False) -> Callable[..., Any]:
     """`jax.jit`, for a part of what `sweep` maps.
 
     On a CPU each part is a program of its own. So one that does not see the data is compiled once
-    for all shapes, and one that is seldom needed is seldom compiled.
+    for all shapes, and one that is seldom needed is seldom compiled. A `tight` loop over a few
+    lines compiles quickly anyway, and gets the fastest code.
     """
     nested = jax.jit(function)
-    alone = jax.jit(function, compiler_options=_TUNING)
+    alone = jax.jit(function, compiler_options=_WIDE if tight else _BRISK)
     return wraps(function)(lambda *given: (alone if _staged.get() else nested)(*given))
 
 

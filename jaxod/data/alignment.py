@@ -56,7 +56,11 @@ def aligned(data: Dataset, agents: Sequence[str] | None = None) -> Dataset:
     every = np.concatenate([run.agents for run in data.runs]) if agents is None else agents
     names = pd.Index(every).unique()
     require_within(len(names), AGENT_LIMIT, "agents")
-    places = [names.get_indexer(pd.Index(run.agents)) for run in data.runs]
+    order, listed = np.arange(len(names)), names.to_numpy()
+    places = [
+        order if np.array_equal(run.agents, listed) else names.get_indexer(pd.Index(run.agents))
+        for run in data.runs
+    ]
     for run, place in zip(data.runs, places, strict=True):
         if (place < 0).any():
             raise InputError(
@@ -66,9 +70,8 @@ def aligned(data: Dataset, agents: Sequence[str] | None = None) -> Dataset:
             )
     if agents is None:
         _require_shared_agents(data.runs, places)
-    order = np.arange(len(names))
     runs = [
-        _steady(run if np.array_equal(place, order) else _reordered(run, names.to_numpy(), place))
+        _steady(run if np.array_equal(place, order) else _reordered(run, listed, place))
         for run, place in zip(data.runs, places, strict=True)
     ]
     _require_one_graph(runs)

@@ -136,7 +136,7 @@ def _free(params: Model, job: tuple[Panel, Static]) -> Float[Array, "run move ag
     return panel.map(lambda run: unroll(params, run, moves))
 
 
-_free_stage = stage(_free)
+_free_stage = stage(_free, tight=True)
 
 
 @stage
