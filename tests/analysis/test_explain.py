@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 import jaxod
 from jaxod import Dataset, Fit, Profile
+from jaxod.analysis.explain import remarks
 from jaxod.analysis.explain.verdicts import cautious, judge
 from jaxod.cli import main
 from jaxod.results.explanation import Analysis, Span
@@ -109,6 +110,11 @@ def test_it_suggests_a_cluster_and_tells_of_agents_who_differ():
     text = " ".join(str(jaxod.explain(data.with_runs(runs))).split())
     assert "Try --cluster class." in text
     assert "Agents differ in how far they move" in text
+
+
+def test_a_label_with_many_small_sets_is_a_likely_cluster(shared, clean):
+    found = replace(clean[0], data=jaxod.load(shared / "human_crowds"))
+    assert next(remarks._cluster(found)).endswith("Try --cluster group.")
 
 
 def test_a_table_shows_saturation_and_both_parts_of_the_bias():

@@ -129,7 +129,7 @@ def test_what_the_data_cannot_fix_is_listed(model, case, names):
 
 @pytest.mark.parametrize(
     ("solver", "models"),
-    [("qp", CONVEX), ("projected-gradient", ["dg", "fj+bias", "fj+homo+bias"])],
+    [("qp", CONVEX), ("projected-gradient", ["dg", "fj+bias", "dg+homo"])],
 )
 def test_the_other_solvers_reach_the_same_optimum(solver, models):
     data, _ = study(8, gamma=1, noise=0.05)

@@ -66,7 +66,7 @@ def _stillness(found: Explanation) -> Iterator[str]:
 
 
 def _cluster(found: Explanation) -> Iterator[str]:
-    """The finest label whose runs have people or a graph in common."""
+    """The finest label whose runs have people or a graph in common, or come in many small sets."""
     runs, graphs = found.data.runs, graph_numbers(found.data.runs)
     if found.fit.cluster is not None or len(runs) < FEW:
         return
@@ -84,16 +84,18 @@ def _cluster(found: Explanation) -> Iterator[str]:
                     homes[thing].append(value)
             apart = all(len(set(each)) == 1 for each in homes.values())
             repeated = np.mean([len(each) > 1 for each in homes.values()]) > 0.5
-            # Numbered agents and standard graphs recur across groups, and then only this shows.
-            kinds = set(zip(values, map(frozenset, things), strict=True))
-            together = FEW <= len(set(values)) == len(kinds) <= len(runs) / 2
-            if together or (apart and repeated and len(set(values)) > 1):
-                likely.append((len(set(values)), label, what))
+            if apart and repeated and len(set(values)) > 1:
+                likely.append(
+                    (len(set(values)), 1, label, f"share {what}, so the intervals may be")
+                )
+        # Numbered agents and standard graphs recur across groups, and then only the count shows.
+        if FEW <= len(set(values)) <= len(runs) / 2:
+            likely.append((len(set(values)), 0, label, "may be related, which makes the intervals"))
     if likely:
-        count, label, what = max(likely, key=lambda each: each[0])
-        line = f"Runs with the same {label} share {what}, so the intervals may be too narrow"
+        count, _, label, sign = max(likely)
         few = f", but {counted([count], 'cluster')} are too few for --cluster {label} to mend that."
-        yield line + (few if count < FEW else f". Try --cluster {label}.")
+        remedy = few if count < FEW else f". Try --cluster {label}."
+        yield f"Runs with the same {label} {sign} too narrow{remedy}"
 
 
 REMARKS: list[Callable[[Explanation], Iterator[str]]] = [
