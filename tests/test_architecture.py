@@ -2,6 +2,7 @@
 
 import ast
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import networkx as nx
@@ -25,10 +26,14 @@ BELOW = {
 }
 
 
+@cache
 def nodes(folder):
-    for path in sorted((ROOT / folder).rglob("*.py")):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            yield path.relative_to(ROOT).as_posix(), node
+    return [
+        (name, node)
+        for path in sorted((ROOT / folder).rglob("*.py"))
+        for name in [path.relative_to(ROOT).as_posix()]
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+    ]
 
 
 def imports(folder):

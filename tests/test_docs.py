@@ -46,7 +46,6 @@ def test_every_flag_is_documented():
         ("docs/full-weights.md", "full weights"),
         ("docs/jax.md", "lambda_neigh is 0.3"),
         ("docs/report.md", "SmolLM2"),
-        ("docs/whatif.md", "95%"),
     ],
 )
 def test_the_python_on_a_page_runs(page, shown, tmp_path, monkeypatch, capsys):

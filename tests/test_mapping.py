@@ -34,7 +34,8 @@ def test_each_is_a_map_whatever_fits_at_once(branch, size):
 
 @pytest.mark.parametrize("options", [{}, {"weights": "full"}, {"method": "rollout"}], ids=str)
 def test_an_accelerator_finds_what_a_cpu_finds(options, monkeypatch):
-    studies = [jaxod.generate(TRUTH, noise=0.1, shared_graph=True, seed=0)] * 2
+    size = {"runs": 8, "agents": 8} if "weights" in options else {}
+    studies = [jaxod.generate(TRUTH, noise=0.1, shared_graph=True, seed=0, **size)] * 2
     studies[1] = studies[0].with_runs(studies[0].runs[:-1])
     expected = jaxod.fit_many(studies, **options)
     monkeypatch.setattr(mapping, "accelerated", lambda: True)

@@ -51,7 +51,7 @@ def with_intervals(
     else:
         seeds, draws = rng.integers(2**31, size=resamples).tolist(), {}
         for slot, fit in fitted.fits.items():
-            copies = (pack(fitted.protocol.replicate(fit, fitted.data, each)) for each in seeds)
+            copies = map(pack, fitted.protocol.replicas(fit, fitted.data, seeds))
             again = estimator.only(slot).again(fitted.found, copies, fitted.devices)
             draws |= _gathered(fitted, [slot], (each.point[None] for each in again), resamples)
         notes.append(

@@ -65,7 +65,7 @@ def generate_posts(
         return replace(Run(*fields), kinds=kind, posts=posts)
 
     blank = Dataset(tuple(map(draw, range(runs + test_runs))), kinds=kinds, meta={"window": window})
-    return simulate_posts(params, blank, noise, seed, clip=True)
+    return simulate_posts(params, blank, noise, seed)
 
 
 def _feeds(author: np.ndarray, edges: Edges, size: int, rng: np.random.Generator) -> list[list]:

@@ -3,7 +3,7 @@
 A protocol says which moves a fit explains, and makes the copies that intervals and tests need.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -42,11 +42,14 @@ class InSteps:
         """The same, of a batch."""
         return batch
 
-    def replicate(self, fit: Fit, data: Dataset, seed: int) -> Dataset:
+    def replicas(self, fit: Fit, data: Dataset, seeds: Iterable[int]) -> Iterator[Dataset]:
         """The moves of the same study over again, were the fit true: same starts, graphs and gaps.
 
         Nothing is clipped, since the estimators assume no clipping.
         """
+        return (self._stepped(fit, data, seed) for seed in seeds)
+
+    def _stepped(self, fit: Fit, data: Dataset, seed: int) -> Dataset:
         rng, panels = np.random.default_rng(seed), kept(data).panels
         jobs = [(panel, rng.normal(0, fit.noise["shock"], panel.known.shape)) for panel in panels]
         paths = unpack(data, sweep(Partial(_replica, fit.params), jobs))
@@ -100,10 +103,10 @@ class InTurns(InSteps):
             )
         return replace(batch, panels=batch.posts)
 
-    def replicate(self, fit: Fit, data: Dataset, seed: int) -> Dataset:
+    def replicas(self, fit: Fit, data: Dataset, seeds: Iterable[int]) -> Iterator[Dataset]:
         if data.is_table:
-            return _responded(fit, data, np.random.default_rng(seed))
-        return self.moves(turns.simulate_posts(fit.params, data, fit.noise["shock"], seed))
+            return (_responded(fit, data, np.random.default_rng(seed)) for seed in seeds)
+        return turns.simulate_moves(fit.params, data, fit.noise["shock"], seeds)
 
     def shuffles(self, data: Dataset, seed: int, shared: bool) -> Iterator[Dataset]:
         """Here each feed is drawn again, from the run's other earlier posts."""

@@ -5,6 +5,7 @@
 That is one move on a graph of posts, so the one-step fits apply to it as they are.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import jax
@@ -66,13 +67,18 @@ def replay(
     return [path if samples else path[0] for path in paths]
 
 
-def simulate_posts(
-    params: Model, data: Dataset, noise: float, seed: int, clip: bool = False
-) -> Dataset:
-    """The same schedules and feeds, with the scores and opinions that the model makes of them.
+def simulate_moves(
+    params: Model, data: Dataset, noise: float, seeds: Iterable[int]
+) -> Iterator[Dataset]:
+    """For each seed, the moves of new posts. They may leave [−1, 1], as the fit assumes."""
+    posts = schedules(data)
+    for seed in seeds:
+        pairs = zip(posts, _rescored(params, data, posts, noise, 1, seed, clip=False), strict=True)
+        yield as_moves(data, [each._replace(score=scores[0]) for each, scores in pairs])
 
-    Scores may leave [−1, 1], as the fit assumes they can, unless they are to be clipped.
-    """
+
+def simulate_posts(params: Model, data: Dataset, noise: float, seed: int) -> Dataset:
+    """The same schedules and feeds, with the scores and opinions that the model makes of them."""
 
     def rewrite(run: Run, posts: Schedule, scores: np.ndarray) -> Run:
         assert run.posts is not None
@@ -82,7 +88,7 @@ def simulate_posts(
         return replace(run, opinions=opinions, posts=run.posts.assign(score=column))
 
     posts = schedules(data)
-    scores = _rescored(params, data, posts, noise, 1, seed, clip)
+    scores = _rescored(params, data, posts, noise, 1, seed, clip=True)
     return data.with_runs(map(rewrite, data.runs, posts, scores))
 
 
@@ -108,8 +114,9 @@ def _rescored(
     feed = WIDTH * padded(-(-max(each.feed.shape[1] for each in posts) // WIDTH))
 
     def fill(array: np.ndarray, *width: int) -> np.ndarray:
-        room = np.subtract((length, *width), array.shape)
-        return np.pad(array, [(0, more) for more in room], constant_values=NONE if width else 0)
+        filled = np.full((length, *width), NONE if width else 0, array.dtype)
+        filled[tuple(map(slice, array.shape))] = array
+        return filled
 
     for run, each in zip(data.runs, posts, strict=True):
         shocks = noise * rng.normal(size=(len(each.score), samples))

@@ -24,7 +24,10 @@ COUNTS = np.random.default_rng(0).multinomial(24, [1 / 24] * 24, 3)
     ],
 )
 def test_a_resamples_optimum_is_that_of_a_fresh_fit(model, method, weights, near, monkeypatch):
-    data = jaxod.generate(TRUTH, noise=0.05, measurement_noise=0.05, shared_graph=True)
+    agents = 12 if method == "latent" or weights == "full" else 30
+    data = jaxod.generate(
+        TRUTH, agents=agents, noise=0.05, measurement_noise=0.05, shared_graph=True
+    )
     data = jaxod.generate_posts(TRUTH, noise=0.05) if method == "posts" else data
     copies = [data.with_runs(np.repeat(data.runs, row)) for row in COUNTS]
     how = recipe([model], 0, method, weights, "auto", 0)

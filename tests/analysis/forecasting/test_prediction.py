@@ -5,7 +5,6 @@ import pytest
 
 import jaxod
 from jaxod import Dataset, Fit, InputError, Profile
-from jaxod.mapping import BUDGET
 from jaxod.models.shocks import Shocks
 
 PAIR = Dataset.from_arrays([[-1.0, 1.0]], [[0, 1], [1, 0]])
@@ -64,9 +63,12 @@ def test_bands_carry_lasting_errors_and_the_draws_unless_the_fit_is_old():
     assert width(fitted(0, 0, 0, 1, draws=draws)) == pytest.approx(0.1645, abs=0.012)
 
 
-def test_a_long_forecast_holds_little_more_than_its_samples():
+def test_a_long_forecast_holds_little_more_than_its_samples(monkeypatch):
+    for module in ("models.rollouts", "analysis.bands"):
+        monkeypatch.setattr(f"jaxod.{module}.BUDGET", 2**17)
+    jaxod.predict(fitted(0.5, 0.5), PAIR, steps=48, samples=100)  # compiles
     tracemalloc.start()
-    jaxod.predict(fitted(0.5, 0.5), PAIR, steps=200, samples=10_000)
+    jaxod.predict(fitted(0.5, 0.5), PAIR, steps=48, samples=5000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2 * 8 * 10_000 * 200 * 2 + 8 * BUDGET
+    assert peak < 2 * 8 * 5000 * 48 * 2

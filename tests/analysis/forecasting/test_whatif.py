@@ -69,7 +69,7 @@ def test_noise_that_meets_the_ends_of_the_scale_leaves_the_mean_as_it_is():
 @pytest.mark.parametrize("fit", [fit_of(shock=0.1), in_turns(feed=2, window=3, posts=True)])
 def test_both_forecasts_have_the_same_luck(fit):
     deaf = replace(fit, params=Profile(0.5, 0.0, 0.3, 0.2))
-    found = jaxod.whatif(deaf, DATA, Scenario(stubborn=[{"opinion": 1, "add": 20}]), STEPS)
+    found = jaxod.whatif(deaf, DATA, Scenario(stubborn=[{"opinion": 1, "add": 20}]), STEPS, 100)
     assert found.effect == pytest.approx((0, 0, 0), abs=1e-12)
     assert found.scenario.high[-1] - found.scenario.low[-1] > 0.05
 

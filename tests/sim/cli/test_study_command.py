@@ -42,7 +42,10 @@ def study(jaxod_sim, stand_in, tmp_path, monkeypatch):
     )
 
 
-def test_a_study_is_simulated_scored_fitted_and_reported(study, stand_in, lines, tmp_path):
+def test_a_study_is_simulated_scored_fitted_and_reported(
+    study, stand_in, lines, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("jaxod.report.figures.canvas.Sheet._repr_svg_", lambda sheet: "")
     dry = study("--dry-run").stdout
     assert study().exit_code == 0
     assert "9 runs" in dry and f"{len(stand_in.requests)} calls" in dry
