@@ -129,9 +129,10 @@ def test_what_the_data_cannot_fix_is_listed(model, case, names):
 
 @pytest.mark.parametrize(
     ("solver", "models"),
-    [("qp", CONVEX), ("projected-gradient", ["dg", "fj+bias", "dg+homo"])],
+    [("qp", CONVEX), ("projected-gradient", ["dg", "fj+bias", "fj+homo+bias"])],
 )
-def test_the_other_solvers_reach_the_same_optimum(solver, models):
+def test_the_other_solvers_reach_the_same_optimum(solver, models, monkeypatch):
+    monkeypatch.setattr("jaxod.estimators.full.estimator.RANDOM_STARTS", 1)
     data, _ = study(8, gamma=1, noise=0.05)
     for ours, theirs in zip(fit_full(data, models), fit_full(data, models, solver), strict=True):
         assert_sound(theirs, data)
