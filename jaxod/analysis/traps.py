@@ -180,7 +180,8 @@ def reanchored(data: Dataset, later: Dataset) -> Dataset | None:
 
 def like_minded(data: Dataset, seed: int) -> tuple[float, float] | None:
     """How far apart neighbours start, and shuffled agents; None unless neighbours are nearer."""
-    real, shuffled = distances(data, [run.initial for run in data.runs], seed)
+    free = [np.where(run.counts > 0, run.initial, np.nan) for run in data.runs]  # not the stubborn
+    real, shuffled = distances(data, free, seed)
     near = real < shuffled.mean() - 2.5 * shuffled.std() - 1e-9
     return (real, float(shuffled.mean())) if near else None
 

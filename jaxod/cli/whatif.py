@@ -47,7 +47,7 @@ def whatif(
     takes the same file, and --against lays its runs over the forecast.
     """
     with output(out) as draft:
-        change, name = jaxod.Scenario.read(scenario), Path(scenario).stem
+        change, name = jaxod.Scenario.read(scenario), Path(scenario).name
         fit = choose(jaxod.load_fits(saved), saved, model, group)
         data = read_for(fit, read)
         real = read_for(fit, read, path=against, edges=()) if against else None

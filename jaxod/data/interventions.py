@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import BeforeValidator, Field
 
+from jaxod.data.dataset import counted
 from jaxod.data.settings import Settings
 
 
@@ -51,6 +52,16 @@ class Stubborn(Settings):
         if self.until_step is not None and self.until_step < self.from_step:
             raise ValueError(f"until_step is before from_step, which is {self.from_step}.")
         return self
+
+    def in_words(self) -> str:
+        """Such as "3 stubborn hubs at -1 from step 2"."""
+        noun = "newcomer" if self.add is not None else "hub" if self.pick == "hubs" else "agent"
+        who = counted([self.add or self.count or len(self.agents or ())], f"stubborn {noun}")
+        if self.share is not None:
+            who = f"stubborn {noun}s, {100 * self.share:g}% of all,"
+        opinion = self.opinion if isinstance(self.opinion, str) else f"{self.opinion:g}"
+        until = f" until step {self.until_step}" * (self.until_step is not None)
+        return f"{who} at {opinion}{f' from step {self.from_step}' * bool(self.from_step)}{until}"
 
 
 class TieChanges(Settings):

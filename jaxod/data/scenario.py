@@ -14,7 +14,7 @@ from jaxtyping import Bool, Int, Shaped
 from pydantic import Field
 
 from jaxod.data.answers import places
-from jaxod.data.dataset import Dataset
+from jaxod.data.dataset import Dataset, counted
 from jaxod.data.errors import InputError, quote, some
 from jaxod.data.interventions import FeedChanges, Stubborn, TieChanges
 from jaxod.data.run import Edges, Run
@@ -64,6 +64,15 @@ class Scenario(Settings):
     ties: TieChanges = TieChanges()
     feed: FeedChanges = FeedChanges()
     seed: int = 0
+
+    def in_words(self) -> str:
+        """What it changes, in a phrase."""
+        parts, liking = [table.in_words() for table in self.stubborn], self.feed.like_minded
+        for ties, verb in ((self.ties.add, "added"), (self.ties.remove, "removed")):
+            parts += [f"{counted([len(ties)], 'tie')} {verb}"] * bool(ties)
+        if liking:
+            parts.append(f"a feed that favours {'the like-minded' if liking > 0 else 'opponents'}")
+        return "; ".join(parts) or "none"
 
     def on_runs(self, data: Dataset, answers: Sequence[str] = ()) -> list[Changed]:
         """Each run as the scenario leaves it, with who is held at which opinion, and when."""

@@ -65,10 +65,15 @@ class Leverage:
         most = self.agents.nlargest(SHOWN, "leverage")
         usual = self.agents.groupby("run")["leverage"].transform("mean")[most.index]
         run, agent, slope = most.iloc[0]
+        tied = int(np.isclose(self.agents["leverage"], slope, rtol=1e-6, atol=0).sum())
+        who = f"Agent {agent!r} of run {run!r} has the most leverage"
+        if tied == len(self.agents):
+            who = "All agents have the same leverage"
+        elif tied > 1:
+            who = f"{tied:,} agents are tied for the most leverage"
         yield (
-            f"Agent {agent!r} of run {run!r} has the most leverage: a push of 0.01 at every "
-            f"{'turn' if self.in_turns else 'step'} moves the run's mean by "
-            f"{slope / 100:.2g} {when}."
+            f"{who}: a push of 0.01 at every {'turn' if self.in_turns else 'step'} moves the run's "
+            f"mean by {slope / 100:.2g} {when}."
         )
         yield _table(most.assign(**{"× the run's average": most["leverage"] / usual}))
         if self.top:

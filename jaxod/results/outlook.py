@@ -70,7 +70,7 @@ class Outlook:
     Attributes:
         model: the name of the fit's model. `runs` and `samples` say how much was played.
         doubted: whether the intervals carry the fit's uncertainty, beside the noise.
-        notes: cautions to read beside the numbers.
+        notes: cautions to read beside the numbers. `change` is the scenario, in words.
     """
 
     baseline: Course
@@ -82,6 +82,7 @@ class Outlook:
     samples: int
     doubted: bool
     notes: tuple[str, ...]
+    change: str
 
     @property
     def courses(self) -> dict[str, Course]:
@@ -155,8 +156,8 @@ class Outlook:
         carried = "noise and the fit's uncertainty" if self.doubted else "noise alone"
         plays = f"{self.samples:,} plays; the intervals carry {carried}"
         return (
-            f"Opinions are on [−1, 1], of the agents who are never stubborn, averaged over "
-            f"{counted([self.runs], 'run')}. From {self.model}, "
+            f"The change: {self.change}. Opinions are on [−1, 1], of the agents who are never "
+            f"stubborn, averaged over {counted([self.runs], 'run')}. From the {self.model} model, "
             f"{'in ' + plays if self.samples else 'without noise'}."
         )
 

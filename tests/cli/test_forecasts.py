@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 import jaxod
 from jaxod.analysis.forecasting.proof import outcomes, scores
+from jaxod.analysis.traps import like_minded
 from jaxod.cli import main
 
 ZOOS, STUDY = jaxod.example("zoos"), Path(__file__).parents[2] / "studies" / "zoos"
@@ -43,7 +44,8 @@ def test_the_recorded_forecast_follows_from_the_probe(saved, tmp_path):
     assert found["effect"]["low"] < found["effect"]["mean"] < found["effect"]["high"]
     assert len(found["observed"]["runs"]) == 20
     assert found["error"] < found["no_effect"] / 3
-    assert "In 20 real runs" in (tmp_path / "page.html").read_text("utf-8")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "In 20 real runs" in page and "The change: 6 stubborn newcomers at Banned." in page
 
 
 def test_the_tipping_point_lies_among_the_scenarios(saved):
@@ -54,6 +56,7 @@ def test_the_tipping_point_lies_among_the_scenarios(saved):
 def test_on_a_complete_graph_all_have_the_same_leverage(saved):
     found = document("leverage", saved, *START, "--steps", 10, "--top", 2, "--toward", "Banned")
     assert np.ptp([each["leverage"] for each in found["agents"]]) < 1e-9
+    assert command("leverage", saved, *START, "--steps", 10).stdout.startswith("All agents have")
     (top,) = found["top"]
     assert top["shift"] == pytest.approx(top["by_degree"]) and top["shift"] > 0
 
@@ -69,6 +72,22 @@ def test_on_a_complete_graph_all_have_the_same_leverage(saved):
 def test_a_fault_in_the_scenario_is_named(saved, write, text, named):
     scenario = write("change.toml", text)
     assert named in command("whatif", saved, *START, "--scenario", scenario, code=2).stderr
+
+
+def test_stubborn_newcomers_are_not_taken_for_like_minded_ties():
+    assert like_minded(jaxod.load(ZOOS / "town"), seed=0) is None
+
+
+def test_a_scenario_in_words():
+    scenario = jaxod.Scenario(
+        stubborn=[{"opinion": -1, "share": 0.1, "pick": "hubs", "from_step": 2, "until_step": 5}],
+        ties={"remove": [["a", "b"]]},
+        feed={"like_minded": -1},
+    )
+    assert scenario.in_words() == (
+        "stubborn hubs, 10% of all, at -1 from step 2 until step 5; 1 tie removed; a feed that "
+        "favours opponents"
+    )
 
 
 def test_the_scores_of_a_forecast_by_hand():

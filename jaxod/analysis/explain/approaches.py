@@ -54,6 +54,7 @@ class Approach:
     anchored: Dataset | None = None
 
 
+NO_COLUMN = "The table has no column for it. If you have one, name it with --{}."
 UNTOLD = (
     "Neighbours start out alike, and these data cannot tell that from influence. Ties assigned at "
     "random would settle it"
@@ -81,7 +82,7 @@ def _table(data: Dataset, cluster: str | None, seed: int) -> Approach | None:
     lacks, doubts = data.traits.lacks, {"homophily": "It cannot show in the mean of a feed."}
     for term, column in (("neighbours", "heard"), ("first_opinion", "first")):
         if column in lacks:
-            doubts[term] = f"The table has no column for it. --{column} would settle it."
+            doubts[term] = NO_COLUMN.format(column)
     cautions = [
         "The responses are taken as independent. If several come from one talk or agent, name "
         "that column with --cluster."

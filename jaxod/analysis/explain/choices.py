@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from jaxod.analysis import traps
-from jaxod.analysis.explain.approaches import UNTOLD
+from jaxod.analysis.explain.approaches import NO_COLUMN, UNTOLD
 from jaxod.analysis.explain.framing import framing
 from jaxod.analysis.fitted import fit_all
 from jaxod.analysis.fitting import compare
@@ -73,8 +73,7 @@ def explain_choices(
 def _slope(term: str, fit: Fit, data: Dataset) -> Verdict:
     name = SLOPES[term]
     if name in fit.left_out:
-        reason = f"The table has no column for it. --{COLUMNS[term]} would settle it."
-        return Verdict("unsettled", UNKNOWN, reason)
+        return Verdict("unsettled", UNKNOWN, NO_COLUMN.format(COLUMNS[term]))
     if name not in fit.unidentified:
         return _by_interval(Span(fit.values[name], *(fit.intervals or {})[name]), fit)
     traits = data.traits._replace(lacks=(*data.traits.lacks, COLUMNS[term]))
@@ -83,7 +82,7 @@ def _slope(term: str, fit: Fit, data: Dataset) -> Verdict:
     )
     if (without.fits[0].deviance or 0) - (fit.deviance or 0) > CLEAR:
         return Verdict("yes", Span(fit.values[name], np.nan, np.nan))
-    more = "More steps" if term == "first_opinion" else "More varied feeds"
+    more = "More steps or more varied starts" if term == "first_opinion" else "More varied feeds"
     reason = f"These data cannot tell it from the other terms. {more} would settle it."
     return Verdict("unsettled", UNKNOWN, reason)
 
@@ -94,6 +93,8 @@ def _bias(fit: Fit, share: float) -> tuple[Verdict, tuple[str, ...]]:
     pairs = [*combinations(sorted(known, key=lambda name: -fit.values[f"bias[{name}]"]), 2)]
     if not pairs:
         reason = "These data set no limit to it. More changes of answer would settle it."
+        if "beta_0" in fit.unidentified and "beta_0" not in fit.left_out:
+            reason = "These data cannot fix it. More varied starts may settle it."
         return Verdict("unsettled", UNKNOWN, reason), ()
     sizes = {pair: contrast(fit, "bias", pair, share / len(pairs)) for pair in pairs}
     pair = max(pairs, key=lambda pair: sizes[pair].low)

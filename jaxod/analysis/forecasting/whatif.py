@@ -91,6 +91,7 @@ def whatif(
         samples,
         bool(drawn),
         tuple(notes),
+        scenario.in_words(),
     )
 
 
