@@ -26,6 +26,9 @@ TERMS = {
     "homophily": "gamma",
 }
 PULLS = tuple(TERMS)[:3]
+FEWEST = 20
+"""With fewer moves than this, even the size of the noise is a guess, and nothing is settled."""
+
 WORDS = {"neighbours": "neighbours", "first_opinion": "the first opinion", "bias": "a shared bias"}
 TITLES = {
     "neighbours": "Neighbours",
@@ -119,7 +122,8 @@ class Explanation:
     def detail(self, term: str) -> str:
         """A term's size, and what is to be said beside it."""
         (answer, size, reason), fit = self.verdicts[term], self.fit
-        known = not np.isnan(size).any() and {"lambda_neigh", TERMS[term]} & {*fit.free}
+        fitted = fit.n >= FEWEST and {"lambda_neigh", TERMS[term]} & {*fit.free}
+        known = fitted and not np.isnan(size).any()
         hidden = self.data.is_table or self.verdicts["neighbours"].answer != "yes"
         if TERMS[term] in fit.left_out or not known or (term == "homophily" and hidden):
             return reason
@@ -146,10 +150,11 @@ class Explanation:
         runs = counted([len(self.data.runs)], "run")
         size = counted([fit.n], "move" if unit == "step" else unit)
         kept = fit.values["lambda_self"] + fit.values["lambda_0"] * ("lambda_0" in fit.unidentified)
+        size, when = f"{size} in {runs}", f"At each {unit}"
         if self.data.is_table:
-            keeps = f" In each an agent keeps {kept:.0%} of its opinion."
-            return f"From {counted([fit.n], 'response')}." + keeps * ("lambda_self" in fit.free)
-        return f"From {size} in {runs}. At each {unit} an agent keeps {kept:.0%} of its opinion."
+            size, when = counted([fit.n], "response"), "In each"
+        known = "lambda_self" in fit.free and fit.n >= FEWEST
+        return f"From {size}." + f" {when} an agent keeps {kept:.0%} of its opinion." * known
 
     @property
     def choice(self) -> str:

@@ -117,6 +117,13 @@ def test_a_label_with_many_small_sets_is_a_likely_cluster(shared, clean):
     assert next(remarks._cluster(found)).endswith("Try --cluster group.")
 
 
+def test_a_handful_of_responses_settle_nothing():
+    table = pd.DataFrame({"before": [-1, -0.5, 0, 0.5, 1], "after": [-0.2, 0.06, 0.3, 0.54, 0.8]})
+    (found,) = jaxod.explain(Dataset.from_frames(table))
+    assert set(verdicts(found).split()) == {"unsettled"}
+    assert "too few" in str(found) and "keeps" not in str(found)
+
+
 def test_a_table_shows_saturation_and_both_parts_of_the_bias():
     rng = np.random.default_rng(0)
     (before, heard), framing = rng.uniform(-1, 1, (2, 1000)), rng.choice([-1, 1], 1000)

@@ -9,6 +9,7 @@ import numpy as np
 from jaxod.analysis import traps
 from jaxod.analysis.explain.approaches import NO_COLUMN, UNTOLD
 from jaxod.analysis.explain.framing import framing
+from jaxod.analysis.explain.verdicts import TOO_FEW
 from jaxod.analysis.fitted import fit_all
 from jaxod.analysis.fitting import compare
 from jaxod.analysis.single_errors import log_chances
@@ -18,9 +19,9 @@ from jaxod.data.splits import clusters
 from jaxod.estimators.methods import METHODS, recipe
 from jaxod.models.choice import Choice
 from jaxod.results.choice_explanation import SLOPES, ChoiceExplanation, contrast
-from jaxod.results.explanation import Analysis, Span, Verdict
+from jaxod.results.explanation import FEWEST, Analysis, Span, Verdict
 from jaxod.results.fit import Fit
-from jaxod.results.intervals import FEW, tail
+from jaxod.results.intervals import tail
 
 RESAMPLES = 1000
 
@@ -43,6 +44,8 @@ def explain_choices(
     fit, units = replace(group.fits[0], group=labels), int(clusters(group.data, cluster).max()) + 1
     verdicts = {term: _slope(term, fit, group.data) for term in SLOPES}
     verdicts["bias"], pair = _bias(fit, tail(units))
+    if fit.n < FEWEST:
+        verdicts = dict.fromkeys(verdicts, Verdict("unsettled", UNKNOWN, TOO_FEW))
     verdicts["homophily"] = Verdict("unsettled", UNKNOWN, "A model of choices has no such term.")
     found, cautions = [], list(fit.notes)
     if not data.is_table and "beta_neigh" not in fit.unidentified:
@@ -111,7 +114,7 @@ def _by_interval(size: Span, fit: Fit) -> Verdict:
         return Verdict("no", size)
     room = max(abs(size.value), SLIGHT - abs(size.value))
     more = fit.n * (2 * max((size.high - size.low) / 2 / room, 1) ** 2 - 1)
-    if fit.n < FEW or not np.isfinite(more):
+    if not np.isfinite(more):
         return Verdict("unsettled", size, "It would take many more answers to settle.")
     return Verdict(
         "unsettled", size, f"About {float(f'{more:.1g}'):,.0f} more answers would settle it."

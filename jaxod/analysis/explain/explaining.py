@@ -23,7 +23,7 @@ from jaxod.models.profile import NEGLIGIBLE
 from jaxod.models.schedules import schedules
 from jaxod.models.turns import as_moves
 from jaxod.results.comparison import Comparison
-from jaxod.results.explanation import Analysis, Explanation, Explanations
+from jaxod.results.explanation import FEWEST, Analysis, Explanation, Explanations
 from jaxod.results.fit import Fit
 from jaxod.results.intervals import FEW
 from jaxod.results.moves import Moves
@@ -93,7 +93,7 @@ def explain_group(
         analyses = tuple(pool.map(analyse, [how.chosen, *how.checks]))
     unit = "cluster" if cluster else "run"
     cautions = list(how.cautions)
-    if units < FEW:
+    if units < FEW and analyses[0].fit.n >= FEWEST:
         cautions.append(
             f"With fewer than {FEW} {unit}s, the intervals assume that the model is right, and "
             "may be too narrow."
@@ -105,7 +105,7 @@ def explain_group(
     data = how.anchored or data
     moves = None if data.is_table else _moves(data, analyses)
     found = Explanation(data, analyses, verdicts, how.why, tuple(how.found), moves)
-    remarks = tuple(line for remark in REMARKS for line in remark(found))
+    remarks = tuple(line for remark in REMARKS if found.fit.n >= FEWEST for line in remark(found))
     return replace(found, remarks=remarks, cautions=tuple(cautions))
 
 

@@ -25,7 +25,8 @@ def _checks(found: Explanation) -> Iterator[str]:
         gaps = {term: abs(check.sizes[term].value - chosen.sizes[term].value) for term in PULLS}
         apart = [term for term, gap in gaps.items() if gap > APART]
         if not apart:
-            agreeing += [check.title] * (not check.flaw)
+            compared = not np.isnan([*gaps.values()]).all()
+            agreeing += [check.title] * (compared and not check.flaw)
             continue
         term = "neighbours" if "neighbours" in apart else max(apart, key=gaps.__getitem__)
         size = check.sizes[term]

@@ -8,7 +8,7 @@ import numpy as np
 from jaxod.analysis.moves import changes
 from jaxod.data.dataset import Dataset, counted
 from jaxod.models.profile import LAMBDAS, NEGLIGIBLE
-from jaxod.results.explanation import PULLS, TERMS, Analysis, Span, Verdict
+from jaxod.results.explanation import FEWEST, PULLS, TERMS, Analysis, Span, Verdict
 from jaxod.results.fit import Fit
 from jaxod.results.intervals import interval, tail
 
@@ -16,6 +16,7 @@ SLIGHT = dict.fromkeys(PULLS, 0.1) | {"homophily": 1.0}
 """A share of the pull, or a γ, below which a term does not count."""
 
 MOST_RUNS = 1000
+TOO_FEW = f"The data are too few: a verdict takes at least {FEWEST} observations."
 
 CLEAR, MOST_EDGE = 3.0, 0.05
 """In standard errors; and the most that is put down to the ends of a scale, which on a coarse one
@@ -81,6 +82,8 @@ def judge(
         against = [each for each in checks if not each.flaw and _contradicts(each, chosen, term)]
         if doubts.get(term):
             reason = doubts[term]
+        elif chosen.fit.n < FEWEST:
+            reason = TOO_FEW
         elif term == "homophily" and verdicts["neighbours"].answer != "yes":
             reason = "It can show only in a pull from neighbours."
         elif name in chosen.fit.unidentified:
