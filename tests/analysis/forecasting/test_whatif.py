@@ -67,6 +67,7 @@ def test_noise_that_meets_the_ends_of_the_scale_leaves_the_mean_as_it_is():
 
 
 @pytest.mark.parametrize("fit", [fit_of(shock=0.1), in_turns(feed=2, window=3, posts=True)])
+@pytest.mark.filterwarnings("ignore:Intervals from")
 def test_both_forecasts_have_the_same_luck(fit):
     deaf = replace(fit, params=Profile(0.5, 0.0, 0.3, 0.2))
     found = jaxod.whatif(deaf, DATA, Scenario(stubborn=[{"opinion": 1, "add": 20}]), STEPS, 100)
