@@ -70,7 +70,8 @@ class Outlook:
     Attributes:
         model: the name of the fit's model. `runs` and `samples` say how much was played.
         doubted: whether the intervals carry the fit's uncertainty, beside the noise.
-        notes: cautions to read beside the numbers. `change` is the scenario, in words.
+        notes: cautions to read beside the numbers.
+        change: the scenario, in words.
     """
 
     baseline: Course

@@ -42,10 +42,11 @@ def explain_choices(
     options = {"cluster": cluster, "bootstrap": RESAMPLES, "seed": seed, "holdout": 0}
     (group,) = compare(replace(data, kinds=()), "choice", **options).groups  # type: ignore[arg-type]
     fit, units = replace(group.fits[0], group=labels), int(clusters(group.data, cluster).max()) + 1
-    verdicts = {term: _slope(term, fit, group.data) for term in SLOPES}
-    verdicts["bias"], pair = _bias(fit, tail(units))
+    bias, pair = _bias(fit, tail(units))
     if fit.n < FEWEST:
-        verdicts = dict.fromkeys(verdicts, Verdict("unsettled", UNKNOWN, TOO_FEW))
+        verdicts = dict.fromkeys([*SLOPES, "bias"], Verdict("unsettled", UNKNOWN, TOO_FEW))
+    else:
+        verdicts = {term: _slope(term, fit, group.data) for term in SLOPES} | {"bias": bias}
     verdicts["homophily"] = Verdict("unsettled", UNKNOWN, "A model of choices has no such term.")
     found, cautions = [], list(fit.notes)
     if not data.is_table and "beta_neigh" not in fit.unidentified:

@@ -92,8 +92,8 @@ def explain_group(
     with ThreadPoolExecutor(2) as pool:
         analyses = tuple(pool.map(analyse, [how.chosen, *how.checks]))
     unit = "cluster" if cluster else "run"
-    cautions = list(how.cautions)
-    if units < FEW and analyses[0].fit.n >= FEWEST:
+    cautions, enough = list(how.cautions), analyses[0].fit.n >= FEWEST
+    if enough and units < FEW:
         cautions.append(
             f"With fewer than {FEW} {unit}s, the intervals assume that the model is right, and "
             "may be too narrow."
@@ -105,7 +105,7 @@ def explain_group(
     data = how.anchored or data
     moves = None if data.is_table else _moves(data, analyses)
     found = Explanation(data, analyses, verdicts, how.why, tuple(how.found), moves)
-    remarks = tuple(line for remark in REMARKS if found.fit.n >= FEWEST for line in remark(found))
+    remarks = tuple(line for remark in REMARKS for line in remark(found)) if enough else ()
     return replace(found, remarks=remarks, cautions=tuple(cautions))
 
 

@@ -78,25 +78,28 @@ def _cluster(found: Explanation) -> Iterator[str]:
     likely = []
     for label in dict.fromkeys(name for run in runs for name in run.labels):
         values = [run.labels.get(label, "") for run in runs]
+        count = len(set(values))
         for what, things in shared.items():
-            homes = defaultdict(list)
-            for value, own in zip(values, things, strict=True):
-                for thing in own:
-                    homes[thing].append(value)
-            apart = all(len(set(each)) == 1 for each in homes.values())
-            repeated = np.mean([len(each) > 1 for each in homes.values()]) > 0.5
-            if apart and repeated and len(set(values)) > 1:
-                likely.append(
-                    (len(set(values)), 1, label, f"share {what}, so the intervals may be")
-                )
+            if count > 1 and _recur_within(values, things):
+                likely.append((count, 1, label, f"share {what}, so the intervals may be"))
         # Numbered agents and standard graphs recur across groups, and then only the count shows.
-        if FEW <= len(set(values)) <= len(runs) / 2:
-            likely.append((len(set(values)), 0, label, "may be related, which makes the intervals"))
+        if FEW <= count <= len(runs) / 2:
+            likely.append((count, 0, label, "may be related, which makes the intervals"))
     if likely:
         count, _, label, sign = max(likely)
         few = f", but {counted([count], 'cluster')} are too few for --cluster {label} to mend that."
         remedy = few if count < FEW else f". Try --cluster {label}."
         yield f"Runs with the same {label} {sign} too narrow{remedy}"
+
+
+def _recur_within(values: list[str], things: list[set[Hashable]]) -> bool:
+    """Whether most things are in several runs, and none under two values of the label."""
+    homes = defaultdict(list)
+    for value, own in zip(values, things, strict=True):
+        for thing in own:
+            homes[thing].append(value)
+    apart = all(len(set(each)) == 1 for each in homes.values())
+    return apart and bool(np.mean([len(each) > 1 for each in homes.values()]) > 0.5)
 
 
 REMARKS: list[Callable[[Explanation], Iterator[str]]] = [
