@@ -99,7 +99,7 @@ def test_predict_applies_a_saved_fit_in_its_units(folder, tmp_path):
     ("arguments", "message"),
     [
         ("--model fj+bais", "Did you mean 'fj+bias'?"),
-        ("--method magic", "one-step, rollout, latent"),
+        ("--method magic", "one-step, rollout, latent, instruments, posts"),
         ("--weights full", "graph"),
         ("--weights full --model bias", "no full weights"),
         ("--method latent --solver qp", "applies only"),

@@ -160,3 +160,8 @@ def test_advice_names_its_flag_as_it_is_typed(report, generated):
     findings = report(comparison)["findings"]
     assert advice in findings
     assert "in your units" not in findings
+
+
+def test_without_an_answer_the_findings_give_the_bias_in_the_users_units(report, comparison):
+    marks = re.findall(r"which is (\S+) in your units", report(comparison)["findings"])
+    assert [*map(float, marks)] == pytest.approx([7, 7], abs=0.2)  # b = 0.4, on 0 to 10
