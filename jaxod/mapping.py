@@ -6,12 +6,12 @@ as the memory budget allows. A CPU takes as few as stay in its cache, and gives 
 
 import os
 import sys
-import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
+from enum import Enum
 from functools import cache, partial, wraps
 from itertools import islice
 from operator import itemgetter
@@ -21,10 +21,11 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.custom_batching import sequential_vmap
 from jaxtyping import Array, Bool, PyTree
 
 from jaxod import memory
-from jaxod.programs import Program
+from jaxod.programs.program import Program
 
 BUDGET = 2**24
 """How many numbers the things that are worked on together may hold."""
@@ -32,16 +33,41 @@ BUDGET = 2**24
 CACHE = 2**18
 """How many stay in the cache of a CPU core."""
 
+BLOCK = 50
+"""How many resamples are drawn, and solved, at a time."""
+
 AXIS = "jaxod_run"
 Devices = Sequence[jax.Device] | None
 
 _staged = ContextVar("staged", default=False)
 _in_pool = ContextVar("in_pool", default=False)
-_lapack = threading.Lock()
 
-_WIDE = {"xla_cpu_prefer_vector_width": 512}
-_OLDER_EMITTERS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
-"""Where XLA still has them, they compile in half the time, and their code is nearly as quick."""
+
+class Effort(Enum):
+    """How hard the compiler works on a `stage`, on a CPU."""
+
+    LEAST = 0
+    """For a stage that does little arithmetic, however large the data. It compiles in half the
+    time of `USUAL`, and its arithmetic is several times slower."""
+    USUAL = 2
+    """It compiles in a third of the time of `MOST`, and its code is nearly as quick."""
+    MOST = 3
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those for XLA, but for any that the user has set in `XLA_FLAGS`."""
+        options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+        if self is not Effort.MOST:
+            options |= {
+                "xla_backend_optimization_level": self.value,
+                "xla_llvm_disable_expensive_passes": True,
+                # Parts are compiled side by side, but each adds to the work.
+                "xla_cpu_parallel_codegen_split_count": 1 if self is Effort.LEAST else 2,
+            }
+            if jax.__version_info__ < (0, 11):  # the older emitters compile in half the time
+                options["xla_cpu_use_fusion_emitters"] = False
+        chosen = os.environ.get("XLA_FLAGS", "")
+        return {name: value for name, value in options.items() if name not in chosen}
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(eqx.field,))
@@ -135,6 +161,15 @@ def each(
     return jax.lax.map(function, things, batch_size=together if together > 1 else None)
 
 
+def unstacked(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that calls LAPACK, which on a CPU `vmap` applies to one matrix at a time.
+
+    A call on a large stack holds one of XLA's threads while it waits for the others, so as many
+    calls as there are cores wait for ever. The result has no reverse derivative.
+    """
+    return by_device(cpu=sequential_vmap(function), accelerator=function)
+
+
 def zeros(jitted: Any, *arguments: Any) -> Any:
     """Zeros in the shape of a jitted function's result."""
     shapes = jitted.eval_shape(*arguments)
@@ -175,15 +210,37 @@ def sweep(
             future.cancel()
 
 
+def in_bursts(things: Iterable[Any]) -> Iterator:
+    """The same things, drawn some dozens at a time where they are small.
+
+    Python code that takes turns with a `sweep`, thing by thing, loses a fifth of its time to that.
+    """
+    burst, held = [], 0
+    for thing in things:
+        burst.append(thing)
+        if len(burst) == 32 or (held := held + numbers(thing)) > BUDGET // 16:
+            yield from burst
+            burst, held = [], 0
+    yield from burst
+
+
 def concurrently(function: Callable[[Any], Any], things: Sequence[Any]) -> list[Any]:
     """The result of a Python function on each of a few things, on the threads that `sweep` uses.
 
     Put the largest piece of work first: only its sweeps are spread over the cores.
     """
+    rest = [started(function, thing) for thing in things[1:]]
+    return [*map(function, things[:1]), *(result() for result in rest)]
+
+
+def started(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+    """Begin a call on one of the threads that `sweep` uses, and give what waits for its result.
+
+    Those threads never wait for later work of each other's: they make the call when it is needed.
+    """
     if _in_pool.get():
-        return [*map(function, things)]
-    rest = [_pool(_threads()).submit(function, thing) for thing in things[1:]]
-    return [*map(function, things[:1]), *(future.result() for future in rest)]
+        return partial(function, *arguments)
+    return _pool(_threads()).submit(function, *arguments).result
 
 
 def _threads() -> int:
@@ -196,7 +253,7 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 
 
 def stage(
-    function: Callable[..., Any], tight: bool = False, inline: bool = False
+    function: Callable[..., Any], effort: Effort = Effort.USUAL, inline: bool = False
 ) -> Callable[..., Any]:
     """`jax.jit`, for a part of what `sweep` maps.
 
@@ -204,7 +261,7 @@ def stage(
     for all shapes, and one that is seldom needed is seldom compiled.
 
     Args:
-        tight: whether it gets the fastest code, which takes longer to compile.
+        effort: how long it is worth compiling.
         inline: whether, inside another program, it is called as it is, and so may take closures.
     """
     nested = function if inline else jax.jit(function)
@@ -217,25 +274,26 @@ def stage(
         finally:
             _staged.reset(before)
 
-    alone = Program(whole, _WIDE if tight else _WIDE | _OLDER_EMITTERS)
+    alone = Program(whole, effort.options)
     return wraps(function)(lambda *given: (alone if _staged.get() else nested)(*given))
 
 
-def one_at_a_time(staged: Callable[..., Any]) -> Callable[..., Any]:
-    """A stage that calls LAPACK on a stack of matrices, which no two threads may run at once.
+def fetched(tree: PyTree) -> PyTree:
+    """Between a CPU's stages, their results in NumPy, whose operations need no compiling."""
+    return jax.tree.map(np.asarray, tree) if _staged.get() else tree
 
-    Each such call holds one of XLA's threads and waits for the others, so as many calls as there
-    are cores would wait for ever.
+
+def in_block(function: Callable[[Any, Any], Any], things: PyTree) -> Any:
+    """A stage of up to `BLOCK` things along a first axis, and of which of those are wanted.
+
+    On a CPU they are padded to a whole block, so that one program serves for any number.
     """
-
-    @wraps(staged)
-    def locked(*given: Any) -> Any:
-        if not _staged.get():
-            return staged(*given)
-        with _lapack:
-            return jax.block_until_ready(staged(*given))
-
-    return locked
+    count = len(jax.tree.leaves(things)[0])
+    if not _staged.get() or count >= BLOCK:
+        return function(things, np.ones(count, bool))
+    whole = jax.tree.map(lambda part: np.resize(part, (BLOCK, *part.shape[1:])), fetched(things))
+    found = fetched(function(whole, np.arange(BLOCK) < count))
+    return jax.tree.map(itemgetter(slice(count)), found)
 
 
 def searches(
@@ -267,7 +325,7 @@ def _alone(function: Callable[[Any], Any], thing: Any) -> Any:
     before = _staged.set(True)
     try:
         with jax.enable_x64():
-            return jax.tree.map(np.asarray, function(thing))
+            return fetched(function(thing))
     finally:
         _staged.reset(before)
 

@@ -29,10 +29,14 @@ def pytest_configure(config):
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     # The data are small, so compiling is most of the time, and this takes a third as long.
-    flags = "--xla_backend_optimization_level=0"
+    flags = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
     if version("jax").startswith("0.10."):
         flags += " --xla_cpu_use_fusion_emitters=false"
     os.environ.setdefault("XLA_FLAGS", flags)
+    # As the command does.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")
+    gc.set_threshold(1_000_000)
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -42,6 +46,14 @@ def room_for_compiled_code():
     if "jax" in sys.modules and maps.exists() and maps.read_bytes().count(b"\n") > 35_000:
         sys.modules["jax"].clear_caches()
         gc.collect()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_other_drawers():
+    """The tests keep both cores busy already."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("jaxod.cli.drawers.MOST", 0)
+        yield
 
 
 @pytest.fixture(scope="session")

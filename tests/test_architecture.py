@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 BELOW = {
     "data": set(),
     "files": {"data"},
+    "programs": set(),
     "solvers": {"mapping"},
     "models": {"mapping", "data"},
     "engine": {"models", "mapping", "data"},
@@ -23,8 +24,9 @@ BELOW = {
     "estimators": {"results", "models", "solvers", "mapping", "data"},
     "analysis": {"estimators", "results", "engine", "models", "mapping", "data"},
     "report": {"analysis", "results", "models", "files", "data"},
-    "publishing": {"report", "analysis", "results", "models", "data"},
-    "cli": {"report", "analysis", "estimators", "reference", "results", "models", "files", "data"},
+    "publishing": {"report", "analysis", "results", "models", "mapping", "data"},
+    "cli": {"report", "analysis", "estimators", "reference", "results", "models", "files", "data"}
+    | {"mapping", "programs"},
 }
 
 DATASET = "jaxod/data/dataset.py"

@@ -1,7 +1,8 @@
 """The one chunked map, on a CPU and as it runs on an accelerator."""
 
+import re
 import threading
-import time
+from functools import partial
 from itertools import islice
 from types import SimpleNamespace
 
@@ -54,18 +55,33 @@ def test_threads_follow_the_cores_that_may_be_used_and_pools_do_not_nest(monkeyp
     assert len(used - {threading.get_ident()}) in (1, 2)
 
 
-def test_a_stage_that_calls_lapack_runs_on_one_thread_at_a_time():
-    inside, most = [], []
+def test_work_that_is_started_raises_when_it_is_asked_for_and_may_start_more():
+    failing = mapping.started(int, "x")
+    with pytest.raises(ValueError, match="invalid literal"):
+        failing()
+    nested = mapping.started(lambda: [mapping.started(abs, -n) for n in range(20)][-1]())
+    assert nested() == 19
 
-    @mapping.one_at_a_time
-    def work(x):
-        inside.append(x)
-        time.sleep(0.002)
-        most.append(len(inside))
-        return inside.pop()
 
-    assert [*mapping.sweep(work, range(20))] == [*range(20)]
-    assert max(most) == 1
+@pytest.mark.parametrize(("size", "drawn"), [(1, 32), (2**19, 3), (2**21, 1)])
+def test_a_burst_is_short_where_things_are_large(size, drawn):
+    things = (np.broadcast_to(n, size) for n in range(40))
+    bursts = mapping.in_bursts(things)
+    assert (next(bursts)[0], next(things)[0]) == (0, drawn)
+    assert [each[0] for each in bursts] == [n for n in range(1, 40) if n != drawn]
+
+
+def test_one_program_serves_any_part_of_a_block():
+    traced = []
+
+    @mapping.stage
+    def doubled(things, wanted):
+        traced.append(len(things))
+        return 2 * things * wanted
+
+    found = mapping.sweep(partial(mapping.in_block, doubled), map(np.arange, (1, 3, 50)))
+    assert [each.tolist() for each in found] == [[0], [0, 2, 4], [*range(0, 100, 2)]]
+    assert traced == [50]
 
 
 @pytest.mark.parametrize("options", [{}, {"weights": "full"}, {"method": "rollout"}], ids=str)
@@ -169,3 +185,14 @@ def test_a_bootstrap_of_few_runs_draws_no_more_than_was_asked_for(monkeypatch):
     data = jaxod.generate(TRUTH, runs=2, agents=8, noise=0.1)
     fit = jaxod.fit(data, "dg", method="instruments", bootstrap=120)
     assert (len(fit.draws["lambda_self"]), offered[-1]) == (120, 3)
+
+
+@pytest.mark.parametrize(
+    ("model", "method"), [("dg", "latent"), ("dg", "instruments"), ("personal", "one-step")]
+)
+def test_no_fit_calls_lapack_on_a_stack(model, method):
+    """As many such calls as there are cores wait for each other for ever."""
+    batch = jaxod.generate(TRUTH, runs=3, agents=8, steps=4).batch()
+    solve = jax.jit(lambda batch: jaxod.solve(batch, model, method=method).params)
+    calls = re.findall(r'@lapack_.*?num_batch_dims = "(\d)"', solve.lower(batch).as_text())
+    assert set(calls) == {"0"}

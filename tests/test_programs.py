@@ -2,16 +2,18 @@
 
 import subprocess
 import sys
+import threading
+from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
 
 import jaxod
-from jaxod import programs
 from jaxod.models.dynamics import squared_error
 from jaxod.models.model import with_fields
-from jaxod.programs import Program
+from jaxod.programs import keys, store
+from jaxod.programs.program import Program
 
 Z = np.array([[[0.0, 1.0], [0.25, 1.0]]])
 BATCH = jaxod.Batch.from_arrays(Z, [[0, 1], [0, 0]]).bare()
@@ -20,7 +22,7 @@ HALF = jaxod.Profile(0.5, 0.5)  # predicts 0.5 for the first agent, so it is off
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(programs, "_folder", lambda: tmp_path / "programs")
+    monkeypatch.setattr(store, "folder", lambda: tmp_path / "programs")
     return tmp_path / "programs"
 
 
@@ -48,7 +50,7 @@ def test_other_shapes_settings_or_source_are_traced_again(folder, traces, monkey
     assert (loss(batch=twice), len(traces)) == (1 / 8, 2)
     with jax.default_matmul_precision("highest"):
         assert (loss(), len(traces)) == (1 / 16, 3)
-    monkeypatch.setattr(programs, "_source", lambda: "edited")
+    monkeypatch.setattr(keys, "source", lambda: "edited")
     assert (loss(), loss(), len(traces)) == (1 / 16, 1 / 16, 4)
 
 
@@ -80,7 +82,7 @@ def test_a_users_own_model_is_never_kept(folder):
 def test_a_program_that_calls_lapack_runs_in_a_later_process(tmp_path):
     code = (
         f"import jax, numpy as np; jax.config.update('jax_compilation_cache_dir', r'{tmp_path}');"
-        "from jaxod.programs import Program; import jax.numpy.linalg as linalg;"
+        "from jaxod.programs.program import Program; import jax.numpy.linalg as linalg;"
         "print(Program(linalg.solve, {})(np.array([[0., 2], [4, 0]]), np.ones(2)))"
     )
     printed = [subprocess.check_output([sys.executable, "-c", code]).split() for _ in range(2)]
@@ -92,3 +94,34 @@ def test_a_result_that_holds_a_model_comes_back_whole(folder):
     for _ in range(2):
         found = Program(with_fields, {})(HALF, {"b": 0.25})
         assert (found.lambda_self, found.b) == (0.5, 0.25)
+
+
+def test_jax_keeps_no_second_copy_and_its_setting_is_put_back(folder):
+    usual = jax.config.jax_persistent_cache_min_compile_time_secs
+    loss()
+    assert not [*Path(jax.config.jax_compilation_cache_dir).glob("*squared_error_*")]
+    assert jax.config.jax_persistent_cache_min_compile_time_secs == usual
+
+
+def test_what_some_work_used_is_loaded_ahead_next_time_and_changes_no_result(folder, monkeypatch):
+    loaders, deserialised, loaded = [], store._deserialised, threading.Event()
+
+    def watched(*given):
+        loaders.append(threading.current_thread().name.startswith("jaxod-load"))
+        loaded.set()
+        return deserialised(*given)
+
+    with store.loading_ahead("work"):
+        loss()
+    monkeypatch.setattr(store, "_deserialised", watched)
+    with store.loading_ahead("work"):
+        assert loaded.wait(60)
+        assert (loss(jaxod.Profile(0.0, 1.0)), loaders) == (9 / 16, [True])
+    with store.loading_ahead("work"):
+        twice = jaxod.Batch.from_arrays(np.vstack([Z, Z]), [[0, 1], [0, 0]]).bare()
+        assert loss(batch=twice) == 1 / 8
+    for entry in folder.iterdir():
+        if entry.stat().st_size > 1000:
+            entry.write_bytes(b"broken")
+    with store.loading_ahead("work"):
+        assert loss(batch=twice) == 1 / 8

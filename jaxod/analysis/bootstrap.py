@@ -13,6 +13,7 @@ from jaxod.analysis.fitted import Fitted
 from jaxod.data.splits import clusters
 from jaxod.engine.noise import Noise
 from jaxod.engine.outcomes import Numbers
+from jaxod.mapping import BLOCK
 from jaxod.models.constraints import ranges_of
 from jaxod.models.packing import pack
 from jaxod.models.profile import NEGLIGIBLE
@@ -23,9 +24,6 @@ Draws = dict[str, Float[np.ndarray, " resample"]]
 
 MOST_WEIGHTS = 2**24
 """A fit keeps 200 draws of W, or as few as 20 where those would have more entries than this."""
-
-BLOCK = 50
-"""How many resamples are drawn at a time."""
 
 LOG_ODDS_ERROR = 1e-3
 """How far the solver may stop from the best log-odds. Exact chances leave no other error."""

@@ -1,6 +1,7 @@
 """What a fit remembers of its data for forecasts: the noise, the feeds, and who its agents were."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from jax.tree_util import Partial
 
-from jaxod.analysis.moves import stacked_residuals
+from jaxod.analysis.moves import stacked_residuals, unweighed
 from jaxod.data.dataset import Dataset
 from jaxod.data.run import Run
 from jaxod.engine.noise import Noise
@@ -25,6 +26,29 @@ MOST_ERRORS, MOST_POSTS = 2**18, 64
 """The noise is read from about so many moves in each stack, and so many posts of an author."""
 
 
+SMALL = 2**16
+"""A fit may hold a batch of so many numbers until its noise is first asked for."""
+
+
+class Shocks:
+    """Gives a fit's `Noise`. On small data that is a third of a fit's time, so it waits for a call.
+
+    It holds the batch only until then, and a pickle or a copy never does.
+    """
+
+    def __init__(self, params: Model, sizes: Mapping[str, float], batch: Batch, *how: Any) -> None:
+        self._give: Callable[[], Noise] = partial(noise_of, params, sizes, batch, *how)
+        if sum(panel.opinions.size + panel.source.size for panel in batch.panels) > SMALL:
+            self()
+
+    def __call__(self) -> Noise:
+        self._give = partial(Noise, *self._give())
+        return self._give()
+
+    def __reduce__(self) -> tuple:
+        return partial, (Noise, *self())
+
+
 def noise_of(
     params: Model, sizes: Mapping[str, float], batch: Batch, schedule: Schedule, personal: bool
 ) -> Noise:
@@ -38,12 +62,9 @@ def noise_of(
     expected = []
     stacks = sweep(Partial(stacked_residuals, params), batch.panels)
     for panel, found in zip(batch.panels, stacks, strict=True):
-        some = ..., slice(None, None, 1 + found.size // MOST_ERRORS * (panel.author is None))
-        count = 1.0 if panel.count is None else panel.count[:, None][some]
-        known = panel.known[some]
-        counted = known[:, 1:] & known[:, :-1] & (count > 0)
-        own = np.where(counted, found[some] / np.sqrt(np.maximum(count, 1)), np.nan)
-        expected.append((panel.opinions[some][:, 1:] - own)[counted])
+        some = slice(None, None, 1 + found.size // MOST_ERRORS * (panel.author is None))
+        own = unweighed(found, panel, some)
+        expected.append((panel.opinions[:, 1:, some] - own)[~np.isnan(own)])
         errors += [own] if panel.author is None else map(_by_author, own[:, 0], panel.author)
     if not (predictions := np.concatenate(expected)).size:
         return Noise([sizes["shock"]])

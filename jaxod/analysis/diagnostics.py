@@ -1,6 +1,6 @@
 """Tests for what is known to mislead a fit. Each gives the size of what it finds, or else zero."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -58,6 +58,9 @@ def originals(data: Dataset) -> Dataset:
 
 def running_means(data: Dataset) -> float:
     """The share of moves that are exactly zero, if they look like pauses between posts."""
+    repeats = (np.count_nonzero(run.opinions[1:] == run.opinions[:-1]) for run in data.runs)
+    if not any(repeats):  # which is quick to see
+        return 0.0
     still = sum(np.count_nonzero(changes(run) == 0) for run in data.runs)
     # On a coarse scale, or at a fixed point, standing still is no sign of anything.
     restarted = sum(
@@ -235,17 +238,18 @@ def like_minded(data: Dataset, seed: int) -> tuple[float, float] | None:
 
 def distances(data: Dataset, values: Sequence[np.ndarray], seed: int) -> tuple[float, np.ndarray]:
     """The mean distance in some values across the ties, as it is and under shuffles."""
-    drawn = islice(orders(data, np.random.default_rng(seed)), DRAWS)
-    shuffled = ([z[at] for z, at in zip(values, order, strict=True)] for order in drawn)
-    return _distance(data, values), np.array([_distance(data, each) for each in shuffled])
+    starts = np.cumsum([0, *map(len, values)])[:-1]
+    ties = [run.edges.where(run.edges.source != run.edges.target) for run in data.runs]
+    source, target = np.hstack(
+        [np.add([each.source, each.target], at) for each, at in zip(ties, starts, strict=True)]
+    )
+    weight = np.concatenate([each.weight for each in ties])
 
-
-def _distance(data: Dataset, values: Sequence[np.ndarray]) -> float:
-    total = mass = 0.0
-    for run, z in zip(data.runs, values, strict=True):
-        source, target = run.edges.source, run.edges.target
+    def distance(parts: Iterable[np.ndarray]) -> float:
+        z = np.concatenate([*parts])
         gap = np.abs(z[source] - z[target])
-        counted = ~np.isnan(gap) & (source != target)
-        total += run.edges.weight[counted] @ gap[counted]
-        mass += run.edges.weight[counted].sum()
-    return total / mass if mass else 0.0
+        counted = ~np.isnan(gap)
+        return weight[counted] @ gap[counted] / weight[counted].sum() if counted.any() else 0.0
+
+    drawn = islice(orders(data, np.random.default_rng(seed)), DRAWS)
+    return distance(values), np.array([distance(map(np.take, values, order)) for order in drawn])

@@ -8,17 +8,15 @@ from jax.tree_util import Partial
 from jaxtyping import Float
 
 from jaxod.analysis.bands import band, trajectories
+from jaxod.analysis.moves import stacked_residuals
 from jaxod.analysis.single_errors import are_single, with_single_errors
 from jaxod.data.dataset import Dataset
 from jaxod.data.run import Run
-from jaxod.mapping import stage, sweep
-from jaxod.models.dynamics import squared_error
+from jaxod.mapping import sweep
 from jaxod.models.packing import kept
 from jaxod.models.rollouts import Trajectory
 from jaxod.results.fit import Fit
 from jaxod.results.held_out import ERRORS, Errors
-
-_squared_error = stage(squared_error)
 
 
 def with_errors(fit: Fit, test: Dataset, samples: int, seed: int) -> Fit:
@@ -28,7 +26,8 @@ def with_errors(fit: Fit, test: Dataset, samples: int, seed: int) -> Fit:
     if are_single(fit.schedule, test):
         return with_single_errors(fit, test)
     moves = fit.schedule.moves(test)
-    (sse,) = sweep(Partial(_squared_error, fit.params), [kept(moves).bare()])
+    stacks = sweep(Partial(stacked_residuals, fit.params), kept(moves).panels)
+    sse = sum(np.vdot(errors, errors) for errors in stacks)
     mse = sse / moves.transitions if moves.transitions else np.nan
     fit = replace(fit, test=compare_trajectories(trajectories(fit, test), test, mse))
     if not samples:

@@ -1,21 +1,19 @@
 """Running a recipe on datasets, and describing each optimum as a `Fit`."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import tee
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxod.analysis.conditions import fingerprint, noise_of, subject_of
+from jaxod.analysis.conditions import Shocks, fingerprint, subject_of
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, option
 from jaxod.data.run import framings
-from jaxod.engine.noise import Noise
 from jaxod.engine.schedules import Schedule
 from jaxod.estimators.interface import Estimator, Optima
 from jaxod.estimators.methods import Recipe
-from jaxod.mapping import Devices
+from jaxod.mapping import Devices, in_bursts
 from jaxod.models.batch import Batch
 from jaxod.models.packing import pack
 from jaxod.models.profile import GAMMA_LIMIT
@@ -51,9 +49,10 @@ def fit_all(how: Recipe, datasets: Sequence[Dataset], devices: Devices) -> Itera
             estimator.require(batch)
         return batch
 
-    batches, *copies = tee(map(packed, datasets), 1 + len(how.parts))
+    batches, *copies = tee(in_bursts(map(packed, datasets)), 1 + len(how.parts))
     streams = [part[0].run(copy, devices) for part, copy in zip(how.parts, copies, strict=True)]
-    for *optima, batch, data in zip(*streams, batches, datasets, strict=True):
+    results = in_bursts(zip(*streams, batches, strict=True))
+    for (*optima, batch), data in zip(results, datasets, strict=True):
         families, schedule = [], schedule_of(how.method, data.is_table).as_in(data)
         for found, (estimator, specs) in zip(optima, how.parts, strict=True):
             fits = {
@@ -98,8 +97,7 @@ def _fit(
     if personal := fields.get("by_agent") is not None:
         fields["fingerprints"] = {run.name: fingerprint(run) for run in data.runs}
     if not data.answers:
-        shocks = noise_of(fields["params"], fields["noise"], batch, schedule, personal)
-        fields["shocks"] = partial(Noise, *shocks)
+        fields["shocks"] = Shocks(fields["params"], fields["noise"], batch, schedule, personal)
     return Fit(
         name,
         n=round(float(found.n)),

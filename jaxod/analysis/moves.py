@@ -27,11 +27,18 @@ def changes(run: Run) -> Float[np.ndarray, "move agent"]:
 
 def misses(params: Model, data: Dataset) -> list[Float[np.ndarray, "move agent"]]:
     """For each run, each opinion less its one-step prediction; NaN where a move does not count."""
-    found = unpack(data, sweep(Partial(stacked_residuals, params), kept(data).panels))
-    return [
-        errors[: len(run.steps) - 1] / np.sqrt(np.maximum(run.counts, 1)) + 0 * changes(run)
-        for errors, run in zip(found, data.runs, strict=True)
-    ]
+    panels = kept(data).panels
+    found = unpack(data, map(unweighed, sweep(Partial(stacked_residuals, params), panels), panels))
+    return [errors[: len(run.steps) - 1] for errors, run in zip(found, data.runs, strict=True)]
+
+
+def unweighed(
+    residuals: np.ndarray, panel: Panel, agents: slice = slice(None)
+) -> Float[np.ndarray, "run move agent"]:
+    """Some agents' `stacked_residuals`, as errors of one move; NaN where a move does not count."""
+    count = 1.0 if panel.count is None else panel.count[:, None, agents]
+    counted = panel.known[:, 1:, agents] & panel.known[:, :-1, agents] & (count > 0)
+    return np.where(counted, residuals[..., agents] / np.sqrt(np.maximum(count, 1)), np.nan)
 
 
 def moves_of(

@@ -10,11 +10,25 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.errors import DataWarning, InputError
 from jaxod.data.run import Run
 from jaxod.data.splits import clusters
+from jaxod.mapping import concurrently
+from jaxod.results.comparison import Comparison
 from jaxod.results.explanation import Explanation
 from jaxod.results.group import DROPPED, Group
 
 SHARE = 0.25
 """How much is held out where the comparison holds out nothing."""
+
+
+def all_retested(answers: Sequence[Explanation], comparison: Comparison) -> Comparison:
+    """Each answer's fit, tested on held-out data; but for those with too few to hold any out."""
+
+    def tested(found: Explanation) -> Group | None:
+        same = (group for group in comparison.groups if group.labels == found.fit.group)
+        return retested(found, next(same, None))
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # the comparison has given them already
+        return Comparison(tuple(filter(None, concurrently(tested, answers))), comparison.cluster)
 
 
 def retested(found: Explanation, compared: Group | None) -> Group | None:
@@ -37,12 +51,10 @@ def retested(found: Explanation, compared: Group | None) -> Group | None:
                 return replace(compared, fits=(replace(own, doubts=fit.doubts),), advice=())
     data, options = _divided(found, compared.data.test.runs if compared else ())
     options |= {"method": fit.method, "from_step": fit.from_step, "cluster": fit.cluster}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)  # the comparison has given them already
-        try:
-            (group,) = compare(data, [fit.model], seed=fit.seed, advice=False, **options).groups
-        except InputError:
-            return None
+    try:
+        (group,) = compare(data, [fit.model], seed=fit.seed, advice=False, **options).groups
+    except InputError:
+        return None
     refitted = replace(group.fits[0], group=fit.group, doubts=fit.doubts)
     return replace(group, labels=fit.group, fits=(refitted,)) if group.baselines else None
 

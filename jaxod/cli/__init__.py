@@ -3,7 +3,9 @@
 import atexit
 import gc
 import os
+import sys
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import rich_click as click
@@ -49,9 +51,12 @@ def main() -> None:
     cache.use_cache()
     # JAX would take 75% of a card's memory at once, and leave none for a local LLM.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    # Importing and tracing make many objects and little garbage: collect rarely, and not at exit.
+    # jaxod gives each core its own work. OpenBLAS's threads would spin, and take the cores from it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Without the lines of Python that they came from, programs are quicker to make and to load.
+    os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")
+    # Importing and tracing make many objects and little garbage, so collect rarely.
     gc.set_threshold(1_000_000)
-    atexit.register(gc.freeze)
 
 
 for command in (
@@ -68,3 +73,25 @@ for command in (
     inspect,
 ):
     main.add_command(command)
+
+
+def run() -> None:
+    """Run `main` as a process of its own, which ends without unloading its libraries.
+
+    That would take a tenth of a second. Whatever else is due at exit still comes first.
+    """
+
+    def end() -> None:
+        if isinstance(code, int):
+            with suppress(OSError, ValueError):
+                sys.stdout.flush()
+                sys.stderr.flush()
+                os._exit(code)
+
+    code: object = None
+    atexit.register(end)
+    try:
+        main(prog_name="jaxod")
+    except SystemExit as ending:
+        code = ending.code
+        raise

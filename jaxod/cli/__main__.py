@@ -1,3 +1,3 @@
-from jaxod.cli import main
+from jaxod.cli import run
 
-main(prog_name="jaxod")
+run()

@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from click import get_current_context
 from platformdirs import user_cache_path
 
 VARIABLE = "JAX_COMPILATION_CACHE_DIR"
@@ -24,6 +25,14 @@ def use_cache() -> None:
         folder = user_cache_path("jaxod")
         os.environ[VARIABLE] = str(folder)
         atexit.register(trim, folder, since=time.time())
+
+
+def load_ahead() -> None:
+    """Until the command ends, load the programs that it used last time. This imports JAX."""
+    from jaxod.programs.store import loading_ahead
+
+    context = get_current_context()
+    context.with_resource(loading_ahead(str(context.command.name)))
 
 
 def trim(folder: Path, since: float, most: int = MOST_BYTES) -> None:

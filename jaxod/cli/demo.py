@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import rich_click as click
 
 import jaxod
+from jaxod.cli.cache import load_ahead
 from jaxod.cli.fit import json_option, out_option
 from jaxod.cli.output import output, show
 from jaxod.data.progress import done, task
@@ -22,10 +24,17 @@ if TYPE_CHECKING:
 @out_option("Also write the report, as HTML.")
 def demo(as_json: bool, out: Path | None) -> None:
     """Explain a bundled study of a small LLM, and check a forecast against another."""
+    load_ahead()
     from jaxod.analysis.forecasting import proof
+    from jaxod.cli.drawers import start_drawers
+    from jaxod.mapping import started
 
     with output(out) as draft:
+        if draft:
+            start_drawers()
         data = jaxod.load(jaxod.example())
+        if draft or as_json:
+            compared = started(partial(jaxod.compare, data, by="topic"))
         found = jaxod.explain(data, by="topic")
         checked = proof.checked(jaxod.example("zoos"))
         scores = proof.scores(checked).assign(afterwards=checked.groupby("model").afterwards.any())
@@ -37,7 +46,7 @@ def demo(as_json: bool, out: Path | None) -> None:
             show("\n".join(_checked(checked, scores)))
         if draft or as_json:
             with task("parts", 2, "of the report"):
-                steps = jaxod.compare(data, by="topic")
+                steps = compared()
                 done("parts", 1)
                 if draft:
                     jaxod.write_report(steps, draft, answer=found)

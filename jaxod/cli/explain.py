@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import rich_click as click
 
 import jaxod
+from jaxod.cli.cache import load_ahead
 from jaxod.cli.fit import json_option, out_option
 from jaxod.cli.output import output, show
 from jaxod.cli.reading import FLAGS, reading_options
@@ -31,6 +32,7 @@ def explain(read: Callable[[], Dataset], as_json: bool, out: Path | None, **opti
     """Say what moves the opinions in DATA, and how sure that is. Start here."""
     with output(out) as draft:
         data = read()  # first, so that a bad file is refused without importing JAX
+        load_ahead()
         found = jaxod.explain(data, **options)
         if draft:
             found.save(draft)

@@ -10,6 +10,7 @@ import rich_click as click
 
 import jaxod
 from jaxod.cli import checking
+from jaxod.cli.cache import load_ahead
 from jaxod.cli.output import data_name, output, show
 from jaxod.cli.reading import FLAGS, reading_options
 from jaxod.data.progress import task
@@ -99,7 +100,11 @@ def fit(**options: Any) -> None:
 @fitting_options
 def report(**options: Any) -> None:
     """Explain DATA, compare models on it, and write it all as one HTML page."""
-    _run(lambda found, draft: jaxod.write_report(found, draft, name=data_name()), **options)
+
+    def write(comparison: Comparison, draft: Path) -> None:
+        jaxod.write_report(comparison, draft, name=data_name())
+
+    _run(write, draws=True, **options)
 
 
 def _show(comparison: Comparison) -> None:
@@ -117,12 +122,18 @@ def _run(
     check: bool,
     as_json: bool,
     out: Path | None,
+    draws: bool = False,
     **options: Any,
 ) -> None:
     if check:
         checking.require_checkable(model, options["method"])
     with output(out) as draft:
         data = read()  # first, so that a bad file is refused without importing JAX
+        load_ahead()
+        if draws:
+            from jaxod.cli.drawers import start_drawers
+
+            start_drawers()
         comparison = jaxod.compare(data, model, **options)
         checks = {"checks": checking.run_checks(comparison, options["seed"])} if check else {}
         if not as_json:

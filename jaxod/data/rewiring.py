@@ -9,7 +9,7 @@ from jaxtyping import Bool, Int
 
 from jaxod.data.errors import InputError
 from jaxod.data.interventions import FeedChanges, Stubborn, TieChanges
-from jaxod.data.run import Edges, Run
+from jaxod.data.run import Edges, Run, last_change
 
 MOST_EDGES = 5 * 10**7
 """The limit on the edges that a scenario makes in a run."""
@@ -59,12 +59,6 @@ def audiences(run: Run, tables: Sequence[Stubborn], seed: int) -> Int[np.ndarray
         parts.append(np.array([first + np.arange(added).repeat(reach), heard_by]))
         first += added
     return np.hstack(parts)
-
-
-def last_change(run: Run) -> int:
-    """The last step whose outgoing move has a graph of its own. Later moves keep that one."""
-    step = run.edges.step
-    return 0 if step is None else max(int(step.max(initial=0)), len(run.opinions) - 2)
 
 
 def rewired(

@@ -216,5 +216,16 @@ def framings(runs: Sequence[Run]) -> list[float]:
     return sorted(map(float, signs))
 
 
+def newcomers(run: Run) -> Bool[np.ndarray, " agent"]:
+    """The agents that have the name of one whom a scenario added."""
+    return np.char.startswith(run.agents.astype(str), "newcomer")
+
+
+def last_change(run: Run) -> int:
+    """The last step whose outgoing move has a graph of its own. Later moves keep that one."""
+    step = run.edges.step
+    return 0 if step is None else max(int(step.max(initial=0)), len(run.opinions) - 2)
+
+
 def _first_known(opinions: Float[np.ndarray, "step agent"]) -> Float[np.ndarray, " agent"]:
     return opinions[np.isnan(opinions).argmin(axis=0), np.arange(opinions.shape[1])]

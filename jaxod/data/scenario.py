@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Shaped
+from jaxtyping import Shaped
 from pydantic import Field, PrivateAttr, model_validator
 
 from jaxod.data.answers import places
@@ -22,12 +22,11 @@ from jaxod.data.rewiring import (
     MOST_EDGES,
     among,
     audiences,
-    last_change,
     positions,
     ranked,
     rewired,
 )
-from jaxod.data.run import Run
+from jaxod.data.run import Run, last_change, newcomers
 from jaxod.data.scales import SLACK, rescale
 from jaxod.data.settings import Settings
 
@@ -288,11 +287,6 @@ def place(opinion: float | str, data: Dataset, answers: Sequence[str] = ()) -> f
             f"The opinion {quote(text)} is not a number from {low:g} to {high:g}.{why}"
         )
     return float(np.clip(rescale(value, low, high, data.log and bool(data.scale)), -1, 1)[0])
-
-
-def newcomers(run: Run) -> Bool[np.ndarray, " agent"]:
-    """The agents that have the name of one whom a scenario added."""
-    return np.char.startswith(run.agents.astype(str), "newcomer")
 
 
 def _spelled(answer: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -13,13 +13,14 @@ import pandas as pd
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from jaxod.data.dataset import Dataset
-from jaxod.data.rewiring import last_change
-from jaxod.data.run import Run
-from jaxod.data.scenario import Hold, Scenario
+from jaxod.data.run import Run, last_change
 from jaxod.mapping import padded
 from jaxod.models.graph import Graph
 from jaxod.models.packing import kept
 from jaxod.models.panel import Panel
+
+if TYPE_CHECKING:  # it needs pydantic, which is slow to import
+    from jaxod.data.scenario import Hold, Scenario
 
 
 class Interventions(NamedTuple):

@@ -35,7 +35,7 @@ class RecordedTurns(Updates):
     def of(cls, runs: Sequence[Run], logs: Sequence[PostLog], panel: Panel) -> RecordedTurns:
         """Those of the runs in a stack."""
         members = panel.position[panel.position < len(runs)]
-        length = padded(max(len(logs[at].score) for at in members) + 1)
+        length = padded(max(64, *(len(logs[at].score) + 1 for at in members)))
         window = max(logs[at].own.shape[1] for at in members)
         feed = WIDTH * padded(-(-max(logs[at].feed.shape[1] for at in members) // WIDTH))
 

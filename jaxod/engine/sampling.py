@@ -17,7 +17,7 @@ from jaxod.engine.few_samples import FEW, representative
 from jaxod.engine.interventions import ScenarioBatch
 from jaxod.engine.outcomes import Context, Outcome
 from jaxod.engine.simulation import SAMPLE_AXIS, Updates, simulate
-from jaxod.mapping import BUDGET, CACHE, cores, each, padded, stage, sweep
+from jaxod.mapping import BUDGET, CACHE, Effort, cores, each, padded, stage, sweep
 from jaxod.models.model import Drawn, Model, with_fields
 from jaxod.models.packing import stacked
 from jaxod.models.panel import Panel
@@ -195,4 +195,4 @@ def _sampled(job: tuple) -> tuple[Array, Array]:
     return each(of_run, runs, CACHE, wanted=runs[0].present.any(axis=1))
 
 
-_short_job, _long_job = stage(_sampled), stage(_sampled, tight=True)
+_short_job, _long_job = stage(_sampled), stage(_sampled, Effort.MOST)

@@ -21,8 +21,7 @@ from jaxod.data.alignment import orders
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, option, quote
 from jaxod.data.responses import as_run
-from jaxod.data.run import Run
-from jaxod.data.scenario import newcomers
+from jaxod.data.run import Run, newcomers
 from jaxod.engine.interventions import ScenarioBatch
 from jaxod.engine.outcomes import Outcome
 from jaxod.engine.replay import RecordedTurns

@@ -17,6 +17,14 @@ from jaxod.data.errors import InputError
 from jaxod.mapping import Tree, padded, summed
 from jaxod.models.panel import Panel, is_traced, lay_out, namespace
 
+FEWEST_RUNS = 12
+"""Tiny runs are padded to so many, so that a study and its parts share their compiled code."""
+
+
+def slots_for(runs: int) -> int:
+    """How many weights a `bare` batch of so many runs has. Padding has this for its position."""
+    return padded(max(runs, FEWEST_RUNS))
+
 
 class Batch(Tree):
     """Runs with a weight for each. It passes through `jax.jit`, `jax.vmap` and `jax.grad`.
@@ -146,7 +154,7 @@ class Batch(Tree):
         Returns:
             A batch with only the panels, and the weights padded with zeros.
         """
-        spare = np.zeros(padded(len(self.weight)) - len(self.weight))
+        spare = np.zeros(slots_for(len(self.weight)) - len(self.weight))
         return Batch(self.panels, namespace(self.weight).append(self.weight, spare))
 
     def trimmed(self) -> Batch:

@@ -14,12 +14,15 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
 from jaxod.data.run import Run
 from jaxod.mapping import lendable, padded
-from jaxod.models.batch import Batch
+from jaxod.models.batch import FEWEST_RUNS, Batch, slots_for
 from jaxod.models.panel import Panel, lay_out
 from jaxod.models.post_log import as_moves
 
 LARGE = 2**22
 """Past this many numbers in a stack, padding would cost more time than compiling does."""
+
+TINY = 2**10
+"""Runs of no more numbers than this take less time than it takes to start a program."""
 
 # A dataset never changes, so it can pass through `jax.jit` as a constant.
 jax.tree_util.register_static(Dataset)
@@ -40,7 +43,9 @@ def pack(data: Dataset) -> Batch:
         shape = len(members), int(moves[members].max()), int(agents[members].max())
         small = shape[0] * shape[1] * breadth[members].max() < LARGE
         shape = (padded(shape[0]), padded(shape[1]), padded(max(shape[2], 16))) if small else shape
-        position = np.append(members, np.full(shape[0] - len(members), padded(len(runs))))
+        if shape[1] * breadth[members].max() <= TINY:
+            shape = max(shape[0], FEWEST_RUNS), *shape[1:]
+        position = np.append(members, np.full(shape[0] - len(members), slots_for(len(runs))))
         own = [runs[at] for at in members]
         panels.append(_marked(_stack(own, position, *shape[1:], small), own))
     whole = len(runs), int(steps.max()), int(agents.max())

@@ -6,6 +6,7 @@ That is one move on a graph of posts, so the one-step fits apply to it as they a
 """
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -38,10 +39,17 @@ class PostLog(NamedTuple):
     counted: Bool[np.ndarray, " post"]
 
 
+_logs: WeakKeyDictionary[Run, dict[int, PostLog]] = WeakKeyDictionary()
+"""Those of each run that lives, by window."""
+
+
 def post_logs(data: Dataset) -> list[PostLog]:
     """The scored posts of each run, with the window of `meta.json`, or else 5."""
     window = window_of(data)
-    return [_post_log(run, window) for run in data.runs]
+    for run in data.runs:
+        if window not in _logs.setdefault(run, {}):
+            _logs[run][window] = _post_log(run, window)
+    return [_logs[run][window] for run in data.runs]
 
 
 def window_of(data: Dataset) -> int:

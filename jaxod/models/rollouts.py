@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
-from jaxod.mapping import Static, padded, stage, sweep
+from jaxod.mapping import Effort, Static, padded, stage, sweep
 from jaxod.models.batch import Batch
 from jaxod.models.choice import Choice
 from jaxod.models.dynamics import deviance, squared_error, unroll
@@ -64,10 +64,9 @@ def rollout(params: Model, data: Batch | Dataset, steps: int | None = None) -> A
             *fresh((params, batch)), Static(batch.shape[1] - 1 if steps is None else steps)
         )
     panels = [(panel, _moves(panel, steps)) for panel in batch.panels]
-    paths = []
-    for run, moved in zip(
-        data.runs, unpack(data, sweep(Partial(_free_stage, params), panels)), strict=True
-    ):
+    long = sum(moves * panel.source[:, 0].size for panel, moves in panels) > LARGE
+    stacks, paths = sweep(Partial(_long_job if long else _short_job, params), panels), []
+    for run, moved in zip(data.runs, unpack(data, stacks), strict=True):
         later = moved[: len(run.steps) - 1 if steps is None else steps]
         paths.append(np.vstack([run.start, later + 0 * run.start]))  # NaN stays NaN
     return paths
@@ -112,4 +111,4 @@ def _free(params: Model, job: tuple[Panel, Static]) -> Float[Array, "run move ag
     return panel.map(lambda run: unroll(params, run, moves))
 
 
-_free_stage = stage(_free, tight=True)
+_short_job, _long_job = stage(_free), stage(_free, Effort.MOST)

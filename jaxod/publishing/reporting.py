@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from os import PathLike
 
 from jaxod.analysis.explain.explaining import explained
-from jaxod.analysis.retesting import retested
+from jaxod.analysis.retesting import all_retested
 from jaxod.analysis.shared_graph import shared_graph
 from jaxod.data.errors import InputError
+from jaxod.mapping import started
 from jaxod.report.page import ReportContents, write_contents
 from jaxod.report.sections import DRAWN
 from jaxod.report.selection import first_groups
 from jaxod.results.comparison import Comparison
-from jaxod.results.explanation import Explanation, Explanations
-from jaxod.results.group import Group
+from jaxod.results.explanation import Explanations
 
 
 def write_report(
@@ -42,12 +42,8 @@ def write_report(
         if not isinstance(each, Comparison):
             raise InputError(f"Expected what jaxod.compare returns, not {type(each).__name__}.")
     drawn = first_groups(comparison, DRAWN)
+    shared = [started(shared_graph, group) for group in drawn.groups if not group.single]
     found = explained(drawn) if answer is True else answer or Explanations(())
-    shared = [shared_graph(group) for group in drawn.groups if not group.single]
-    tests = (retested(each, _group_of(each, comparison)) for each in found.explanations[:DRAWN])
-    tested = Comparison(tuple(filter(None, tests)), comparison.cluster)
-    write_contents(ReportContents(comparison, also, found, tested, shared), path, name)
-
-
-def _group_of(found: Explanation, comparison: Comparison) -> Group | None:
-    return next((group for group in comparison.groups if group.labels == found.fit.group), None)
+    tested = all_retested(found.explanations[:DRAWN], comparison)
+    contents = ReportContents(comparison, also, found, tested, [result() for result in shared])
+    write_contents(contents, path, name)

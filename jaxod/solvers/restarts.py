@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxod.mapping import Static, loop, searches, stage
+from jaxod.mapping import Effort, loop, searches, stage
 from jaxod.solvers.solution import Solution
 
 Starts = tuple[Float[Array, "start coordinate"], Bool[Array, " start"]]
@@ -53,7 +53,8 @@ def multistart(
     margins: Callable[[Array], tuple[Array, Array]],
     nested: Bool[Array, "problem problem"],
     wanted: Bool[Array, " problem"],
-    shape: tuple[int, int],
+    like: Solution,
+    size: int,
     curious: bool = False,
 ) -> BestOfStarts:
     """Solve the wanted problems in turn. One that loses to a nested one goes on from its optimum.
@@ -62,10 +63,11 @@ def multistart(
     such as a `jax.tree_util.Partial`, and the starts of a problem are then spread over the cores.
 
     Args:
-        descend: a search of problem number i from a point; jitted, so that it is traced once.
+        descend: a search of problem number i from a point.
         starts_of: the starts of problem number i, given the optima so far.
         margins: how far above the lowest value an end is tied, and how far it agrees.
-        shape: the number of coordinates, and of the numbers that one search holds.
+        like: arrays in the shapes, and of the types, that a search gives.
+        size: how many numbers one search holds.
         curious: whether to solve the nested problems too where starts disagree. That shows
             several valleys, and a nested problem may know a lower one.
     """
@@ -73,26 +75,25 @@ def multistart(
 
     def advance(state: Restarting) -> Restarting:
         starts, used = state.starts
-        found = searches(partial(descend, state.problem), starts, shape[1], used)
+        found = searches(partial(descend, state.problem), starts, size, used)
         return _after(problems, state, found)
 
-    first = _begin(problems, descend, wanted, Static(shape[0]))
+    first = _begin(problems, like, wanted)
     return loop(lambda state: state.going, advance, first).ends
 
 
-@partial(stage, inline=True)
-def _begin(problems: Problems, descend: Any, wanted: Array, coordinates: Static) -> Restarting:
-    first, optima = wanted.argmax(), jnp.zeros((len(wanted), coordinates))
-    starts = problems.starts_of(first, optima)
-    shapes = jax.eval_shape(descend, first, starts[0][0])
-    blank = jax.tree.map(lambda like: jnp.zeros((len(wanted), *like.shape), like.dtype), shapes)
+@partial(stage, effort=Effort.LEAST, inline=True)
+def _begin(problems: Problems, like: Solution, wanted: Array) -> Restarting:
+    blank = jax.tree.map(lambda part: jnp.zeros_like(part, shape=(len(wanted), *part.shape)), like)
+    first = wanted.argmax()
+    starts = problems.starts_of(first, blank.point)
     none, yes = jnp.zeros(len(wanted), int), jnp.array(True)
     return Restarting(
         BestOfStarts(blank, none, none), wanted, none[0], first, starts, yes, wanted.any()
     )
 
 
-@partial(stage, inline=True)
+@partial(stage, effort=Effort.LEAST, inline=True)
 def _after(problems: Problems, state: Restarting, found: Solution) -> Restarting:
     """Record the ends of a search, and choose the next."""
     (ends, waiting, rounds, i, (_, used), fresh, _), margins = state, problems.margins

@@ -11,7 +11,7 @@ class Solution(NamedTuple):
 
     point: PyTree
     value: Float[Array, "..."]
-    converged: Bool[Array, "..."]
+    converged: Bool[Any, "..."]
     curvature: PyTree = None
 
 

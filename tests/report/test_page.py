@@ -25,7 +25,7 @@ def report(tmp_path, monkeypatch):
     """Write a page whose plots are built but not saved, which is most of the time."""
 
     def write(comparison, answer=False):
-        monkeypatch.setattr("jaxod.report.figures.canvas.Sheet._repr_svg_", lambda sheet: "")
+        monkeypatch.setattr(canvas, "_svg", lambda plot: canvas.compose([plot]) and "")
         jaxod.write_report(comparison, tmp_path / "page.html", answer=answer)
         found = sections_of(tmp_path / "page.html")
         assert not re.search(r"\b(nan|None|inf)\b", " ".join(found.values()))
@@ -97,7 +97,7 @@ def test_a_caption_names_only_what_is_drawn(comparison):
     for loose in ((), ("gamma",)):
         fits = (replace(group.fits[-1], unidentified=loose),)
         (block,) = sections.homophily(jaxod.Comparison((replace(group, fits=fits),)))
-        drawn = "stroke-dasharray" in block.images[0][1]
+        drawn = "stroke-dasharray" in block.images[0][1]()
         assert ("dashed line" in block.caption) == drawn == (not loose)
 
 

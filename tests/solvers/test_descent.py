@@ -6,6 +6,7 @@ import pytest
 from jaxod.solvers.descent import Expansion, descend
 from jaxod.solvers.quadratic import Region
 from jaxod.solvers.restarts import multistart
+from jaxod.solvers.solution import Solution
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +37,8 @@ def search(expand, highs, starts, **options):
         lambda lowest: (0 * lowest, 1e-2),
         region.nested,
         jnp.ones(len(highs), bool),
-        (2, 1),
+        Solution(jnp.zeros(2), jnp.zeros(()), jnp.array(False), jnp.eye(2)),
+        1,
     )
     return jax.device_get(ends)
 

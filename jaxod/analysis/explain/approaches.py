@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 from jaxod.analysis import diagnostics
 from jaxod.analysis.advice import DIAGNOSTICS, Signs, misleading
+from jaxod.analysis.fitted import Fitted
 from jaxod.data import splits
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, option
+from jaxod.mapping import started
 from jaxod.models.post_log import as_moves
 from jaxod.models.terms import TERMS
 from jaxod.results.notation import listed
@@ -52,6 +54,7 @@ class Approach:
         untested: the same, for a term that the model or the data lack altogether.
         cautions: sentences on what the answer cannot rule out.
         anchored: the data with a mended z(0), for the analyses that leave out the first step.
+        begun: for some methods, what waits for their fit of `models` to all the data.
     """
 
     chosen: Specification
@@ -63,6 +66,7 @@ class Approach:
     untested: Mapping[str, str] = field(default_factory=dict)
     cautions: Sequence[str] = ()
     anchored: Dataset | None = None
+    begun: Mapping[str, Callable[[], Fitted]] = field(default_factory=dict)
 
 
 def approach(signs: Signs) -> Approach:
@@ -155,7 +159,8 @@ def _running_means(signs: Signs) -> Approach | None:
 
 def _steps(signs: Signs) -> Approach:
     """Opinions of all agents at common steps."""
-    data, start = signs.data, int(bool(signs.first_step))
+    data, early = signs.data, _begun(signs)
+    start = int(bool(signs.first_step))
     part = from_step(data, start)
     alike, waves = signs.like_minded_ties, diagnostics.waves(part)
     keys = ("measurement_error", "missing_opinions", "like_minded_ties")
@@ -173,8 +178,7 @@ def _steps(signs: Signs) -> Approach:
         return Specification(method, start, misleading(found + ["framing"] * signs.framing, method))
 
     chosen, checks = specified(method), [Specification("one-step", 0, ("first_step",))] * start
-    others = ["one-step"] * (bool(found) or not signs.slow) + ["instruments"] * (waves > 3)
-    others += ["rollout"] * (waves > 2 and not signs.large)
+    others = ["one-step"] * (bool(found) or not signs.slow) + _checking(waves, signs.large)
     checks += [specified(each) for each in others if each != method]
 
     obstacles, cautions = {}, []
@@ -190,7 +194,24 @@ def _steps(signs: Signs) -> Approach:
     if anchored:
         why += " The first opinion is still that of step 0, less its offset."
     found += ["first_step"] * start
-    return Approach(chosen, why, checks, models, found, obstacles, untested, cautions, anchored)
+    fields = chosen, why, checks, models, found, obstacles, untested, cautions, anchored
+    return Approach(*fields, {} if start else early)
+
+
+def _checking(waves: int, large: bool) -> list[str]:
+    """The methods, beside one-step, that are worth setting beside the chosen one."""
+    return ["instruments"] * (waves > 3) + ["rollout"] * (waves > 2 and not large)
+
+
+def _begun(signs: Signs) -> dict[str, Callable[[], Fitted]]:
+    """On small data, begin the checks now: they then compile while the diagnostics do."""
+    if signs.large:
+        return {}
+    data, (models, _) = signs.data, _models(signs.data)
+    return {
+        method: started(diagnostics.fitted, data, models, method, signs.seed)
+        for method in _checking(diagnostics.waves(data), large=False)
+    }
 
 
 def _why(method: str, signs: Signs) -> str:

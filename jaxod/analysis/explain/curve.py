@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxod.analysis.bootstrap import BLOCK, with_intervals
+from jaxod.analysis.bootstrap import with_intervals
 from jaxod.analysis.fitted import Fitted, fit_all
 from jaxod.analysis.single_errors import log_chances
 from jaxod.data.answers import memberships
@@ -14,6 +14,7 @@ from jaxod.data.responses import joined, responses_in
 from jaxod.data.splits import clusters
 from jaxod.estimators.gradient.curves import is_straight
 from jaxod.estimators.methods import recipe
+from jaxod.mapping import BLOCK
 from jaxod.models.choice import Choice
 from jaxod.results.explanation import Explanation
 

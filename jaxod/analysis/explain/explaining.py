@@ -28,7 +28,7 @@ from jaxod.data import splits, trials
 from jaxod.data.answers import is_binary
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, whole
-from jaxod.mapping import concurrently
+from jaxod.mapping import started
 from jaxod.models.post_log import as_moves, post_logs
 from jaxod.models.profile import NEGLIGIBLE
 from jaxod.results.choice_explanation import ChoiceExplanation
@@ -116,9 +116,11 @@ def explain_group(
         return Analysis(fit, sizes, specification.cause)
 
     # Most of the time goes on compiling, and the methods can do that side by side.
-    first, *checks = concurrently(analyse, [how.chosen, *how.checks])
+    others = [started(analyse, each) for each in how.checks]
+    first = analyse(how.chosen)
+    misfits, setting, evidence = _examined(first, how.anchored or data, how)
+    checks = [result() for result in others]
     data, fit = how.anchored or data, first.fit
-    misfits, setting, evidence = _examined(first, data, how)
     amount = units, "cluster" if cluster else "run"
     if data.answers or not fit.schedule.has_network:
         amount = fit.n, "answer" if data.answers else "response"
@@ -202,7 +204,7 @@ def _fit(
     """
     (method, start, misled_by), chosen = specification, specification is how.chosen
     part = from_step(how.anchored or data, start) if start else data
-    family = fitted(part, how.models, method, seed)
+    family = how.begun[method]() if method in how.begun else fitted(part, how.models, method, seed)
     feeds = feeds_of(family.batch) if chosen else {}
     if chosen or not misled_by:
         count = (

@@ -8,8 +8,8 @@ import numpy as np
 
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError, option, some, warn
-from jaxod.data.run import Run
-from jaxod.data.scenario import Scenario, newcomers
+from jaxod.data.run import Run, newcomers
+from jaxod.data.scenario import Scenario
 
 
 def unchanged(data: Dataset) -> Dataset:

@@ -17,10 +17,21 @@ from jaxod.estimators.adjacency.grams import Table
 from jaxod.estimators.adjacency.homophily import GRID, LANES, POINTS, REACH, Candidates, nodes
 from jaxod.estimators.family import CORNER, FREE, Paper, Vector
 from jaxod.estimators.interface import Counts, Estimator, Optima
-from jaxod.mapping import Devices, Static, by_device, each, loop, stage, sweep
+from jaxod.mapping import (
+    Devices,
+    Effort,
+    Static,
+    by_device,
+    each,
+    fetched,
+    in_block,
+    loop,
+    stage,
+    sweep,
+)
 from jaxod.models.batch import Batch
 from jaxod.models.dynamics import squared_error
-from jaxod.models.panel import Panel
+from jaxod.models.panel import Panel, namespace
 from jaxod.results.fit import GammaCurve
 from jaxod.solvers.simplex import SimplexSolver, solve_faces
 from jaxod.solvers.solution import Solution, attainable
@@ -111,7 +122,7 @@ class Exact(Estimator):
         tables = tables[: len(batch.weight)]
         blocks = (np.tensordot(block, tables, 1) for block in counts)
         return sweep(
-            Partial(_solved, self.family.wanted, replace(self, solve=solve_faces).solver), blocks
+            Partial(of_tables, self.family.wanted, replace(self, solve=solve_faces).solver), blocks
         )
 
 
@@ -119,19 +130,11 @@ def _among(solve: SimplexSolver, allowed: Array, gram: Array, free: Array) -> So
     return solve(gram, free[CORNER[: len(gram)]] & allowed)
 
 
-def _solved(wanted: Array, solver: SimplexSolver, tables: Array) -> Array:
-    return of_tables(wanted, tables, solver)
-
-
 def _on_grid(table_at: Callable[[Batch, np.ndarray], Array], batch: Batch) -> Array:
     lanes = by_device(cpu=LANES, accelerator=POINTS)
     passes = np.resize(nodes(POINTS), (-(-POINTS // lanes), lanes))
-    return _joined([table_at(batch, some) for some in passes])
-
-
-@stage
-def _joined(passes: list[Array]) -> Array:
-    return jnp.concatenate(passes, axis=-3)[..., :POINTS, :, :]
+    tables = fetched([table_at(batch, some) for some in passes])
+    return namespace(*tables).concatenate(tables, axis=-3)[..., :POINTS, :, :]
 
 
 def _first(candidates: Candidates, curves: Array) -> tuple:
@@ -142,7 +145,7 @@ def _first(candidates: Candidates, curves: Array) -> tuple:
     return candidates, candidates.x[candidates.waiting.argmax()], found, jnp.int32(0)
 
 
-@stage
+@partial(stage, effort=Effort.LEAST)
 def _begin(wanted: Bool[Array, " model"], corners: Static) -> tuple:
     curves = jnp.zeros((len(wanted), POINTS))
     return *_first(homophily.without_homophily(wanted, corners), curves), False
@@ -163,7 +166,7 @@ def _levelled(curves: Array, table: Table) -> Array:
     return jnp.where(level, curves[:, :1], curves)
 
 
-@stage
+@partial(stage, effort=Effort.LEAST)
 def _settle(
     old: Candidates, centre: Array, terms: Table, n: Array, found: Optima, passes: Array, solve: Any
 ) -> tuple:
@@ -183,18 +186,21 @@ def _optima(best: Solution, n: Array, curves: Array) -> Optima:
     return Optima(best.point, best.value, n, best.converged, {"shock": mse**0.5}, curvature, curves)
 
 
-@stage
 def of_tables(
-    wanted: Bool[Array, " model"], tables: Array, solver: SimplexSolver = solve_faces
+    wanted: Bool[Array, " model"], solver: SimplexSolver, tables: Array
 ) -> Float[Array, "resample model coordinate"]:
     """The optimal points of each table on the grid."""
+    return in_block(partial(_of_tables, wanted, solver), tables)
 
+
+@stage
+def _of_tables(wanted: Array, solver: SimplexSolver, tables: Array, used: Array) -> Array:
     def solve(table: Table) -> Array:
         search = by_device(cpu=_on_curve, accelerator=lambda *given: fixed.search(*given)[0])
         error, curve = 1e-4 * table[0, 0, 0], homophily.along_table(table)
         return search(table, error, curve, wanted, solver).point
 
-    return each(solve, tables, 1, jnp.ones(len(tables), bool))
+    return each(solve, tables, 1, used)
 
 
 def _on_curve(

@@ -1,6 +1,7 @@
 """One convex solve for full weights, or a search from twelve starts."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -17,7 +18,7 @@ from jaxod.estimators.full.observations import Observations, Transitions, own_fl
 from jaxod.estimators.full.support import Support
 from jaxod.estimators.full.unidentified import unidentified_weights
 from jaxod.estimators.interface import Estimator, Optima
-from jaxod.mapping import padded, stage, summed
+from jaxod.mapping import Effort, fetched, padded, stage, summed
 from jaxod.models.batch import Batch
 from jaxod.models.full import FullProfile
 from jaxod.models.panel import is_traced, namespace
@@ -103,7 +104,7 @@ class Full(Estimator):
 
     def __call__(self, job: tuple[Prepared, Any]) -> Optima:
         prepared, wanted = job[0], self.family.wanted
-        unit, floor = _floors(prepared)
+        unit, floor = fetched(_floors(prepared))
         seeded = (SEED[len(SEEDS) :] == np.arange(len(SEEDS))[:, None]) & wanted
         ends = multistart(
             Partial(_descend, self, prepared),
@@ -111,7 +112,8 @@ class Full(Estimator):
             Partial(_margins, unit),
             NESTED.copy(),
             namespace(wanted).append(seeded.any(axis=1), wanted),
-            (prepared.random.shape[1], 8 * prepared.columns.size * len(prepared.moves.weight)),
+            Solution(prepared.random[0], unit, np.False_, Grams.filled(prepared.tiles, 5, unit)),
+            8 * prepared.columns.size * len(prepared.moves.weight),
             curious=True,
         )
         return _optima(ends, prepared.moves, unit)
@@ -171,7 +173,7 @@ class Full(Estimator):
         }
 
 
-@stage
+@partial(stage, effort=Effort.LEAST)
 def _floors(prepared: Prepared) -> tuple[Array, Array]:
     """What the searches share of `Observations`: its `unit` and its `floor`."""
     seen = prepared.observed()
@@ -203,7 +205,7 @@ def _margins(unit: Array, lowest: Array) -> tuple[Array, Array]:
     return attainable(1e-12, size) * size, attainable(1e-6, size, 1e3) * size
 
 
-@stage
+@partial(stage, effort=Effort.LEAST)
 def _optima(ends: BestOfStarts, moves: Transitions, unit: Array) -> Optima:
     best, agreed, starts = jax.tree.map(lambda part: part[len(SEEDS) :], ends)
     n = summed(moves.weight @ moves.counted.sum(axis=1))

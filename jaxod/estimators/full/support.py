@@ -51,7 +51,8 @@ class Support(NamedTuple):
             len(rows) * sizes.max() ** 2, WORK_LIMIT, "weights × (weights of one agent)²"
         )
         slots = place(sizes, width := padded(max(int(sizes.max()), 8)))
-        return cls(rows, columns, slots, (rounded(max(slots.max() // width + 1, 8)), width))
+        fewest = 12 if width <= 12 else 8  # so that small graphs share their compiled code
+        return cls(rows, columns, slots, (rounded(max(slots.max() // width + 1, fewest)), width))
 
     def tiled(self, values: np.ndarray, blank: float = 0) -> np.ndarray:
         """From `[entry]` to `[tile, slot]`."""

@@ -20,7 +20,7 @@ from jaxod.data.errors import InputError, option
 from jaxod.estimators.family import Vector
 from jaxod.estimators.gradient.choices import LEVEL, ConditionalLogit, Likelihood
 from jaxod.estimators.interface import Counts, Optima, Sizes
-from jaxod.mapping import Devices, stage
+from jaxod.mapping import Devices, stage, unstacked
 from jaxod.models.batch import Batch
 from jaxod.models.curve import ROUGHNESS, Curve
 from jaxod.models.model import Model
@@ -149,6 +149,7 @@ def _likeliest(self: PenalisedLogit, found: list[Optima]) -> Optima:
     stack, free = jax.tree.map(lambda *parts: jnp.stack(parts), *found), self.free(0)
     curvature = stack.curvature[:, 0] * free * free[:, None] + jnp.diag(jnp.where(free, LEVEL, 1))
     bends = penalty_roots(self._curve(stack.point[0, 0])).size
-    occam = jnp.linalg.slogdet(curvature)[1] - bends * jnp.log(stack.point[:, 0, -1])
+    volume = jax.vmap(unstacked(jnp.linalg.slogdet))(curvature)[1]
+    occam = volume - bends * jnp.log(stack.point[:, 0, -1])
     best = jnp.nanargmin(stack.sse[:, 0] + occam)
     return jax.tree.map(lambda part: part[best], stack)

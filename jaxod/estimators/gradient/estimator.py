@@ -21,13 +21,14 @@ from jaxod.estimators.gradient.objectives import OneStep
 from jaxod.estimators.identification import flat_coordinates
 from jaxod.estimators.interface import Counts, Estimator, Optima, Sizes
 from jaxod.estimators.validation import require_step
-from jaxod.mapping import Devices, each, one_at_a_time, stage, sweep
+from jaxod.mapping import Devices, Effort, each, fetched, searches, stage, sweep
 from jaxod.models.batch import Batch
 from jaxod.models.panel import Panel, namespace
 from jaxod.results.fit import Restarts
 from jaxod.solvers.descent import SLIGHT, TOLERANCE, Expansion, descend, resolution
 from jaxod.solvers.quadratic import Region, solve_quadratic
-from jaxod.solvers.restarts import multistart
+from jaxod.solvers.restarts import BestOfStarts, Starts, multistart
+from jaxod.solvers.solution import Solution
 
 SMALL = 2**18
 """The most work, in edges × steps × coordinates, at which each resample is descended in full."""
@@ -80,9 +81,16 @@ class Descent(Estimator):
 
     def __call__(self, job: tuple[Batch, Optima | None]) -> Optima:
         batch, first = job
+        # A small search is one program, since returning to Python would take longer than a step.
+        search = _whole_search if self.is_small(batch) else _search
         if first is None:
-            return _search(self, batch, self.family.origin, 0.0 * self.used)
-        return _search(self, batch, first.point, first.noise["shock"])
+            return search(self, batch, self.family.origin, 0.0 * self.used)
+        return search(self, batch, first.point, first.noise["shock"])
+
+    def is_small(self, batch: Batch) -> bool:
+        """Whether a step of a search takes no more than a few milliseconds."""
+        work = sum(p.moves * p.source.size // p.source.shape[1] for p in batch.panels)
+        return not self.objective.dense and work * self.family.size <= SMALL
 
     def loss(self, point: Vector, prepared: Batch) -> Float[Array, ""]:
         value = prepared.total(lambda run: self.terms(run, point, lambda held: held)[0])
@@ -137,7 +145,7 @@ class Descent(Estimator):
             batches = (batch.weighted(row) for block in counts for row in block)
             ends = self._onward(found, batches, devices, np.ones_like(self.used), SLIGHT)
             return (end.point[None] for end in ends)
-        (by_run,) = sweep(Partial(_by_run, self, found.point), [self.prepare(batch)], devices)
+        (by_run,) = sweep(Partial(_of_members, self, found.point), [self.prepare(batch)], devices)
         by_run = jax.tree.map(lambda part: part[:, : len(batch.weight)], by_run)
         blocks = (
             jax.tree.map(partial(np.tensordot, block, axes=(1, 1)), by_run) for block in counts
@@ -146,8 +154,7 @@ class Descent(Estimator):
 
     def refits(self, found: Optima, batch: Batch) -> bool:
         """Whether each resample is worth a search of its own."""
-        work = sum(panel.moves * panel.source[:, 0].size for panel in batch.panels)
-        return not self.objective.dense and work * self.family.size <= SMALL
+        return self.is_small(batch)
 
     def asymptotic_draws(
         self, found: Optima, batch: Batch, rng: np.random.Generator, sizes: Sizes, devices: Devices
@@ -176,30 +183,50 @@ class Descent(Estimator):
         return sweep(replace(self, used=used, tolerance=tolerance), jobs, devices)
 
 
-@stage
 def _search(self: Descent, batch: Batch, origin: Array, shock: Array) -> Optima:
-    objective, family, region = self.objective, self.family, self.region
-    origin, n = jnp.hstack([origin, objective.guess(shock**2)]), batch.total(objective.count)
-
-    def expand(point: Array) -> Expansion:
-        return objective.deviance(batch.total(partial(self.expand, point), self.copies(batch)), n)
-
-    def starts_of(i: Array, optima: Array) -> tuple[Array, Array]:
-        starts = family.starts(region.take(i), origin[i], self.draws)
-        known = slice(family.size, family.size + 1)  # the size of the noise, roughly
-        starts = starts.at[:, known].set(origin[i, known])
-        solved = self.building & jnp.asarray(region.nested)[i] & optima.any(axis=1)
-        starts = jnp.where(solved.any(), optima[solved.argmax()], starts)
-        return starts, jnp.arange(len(starts)) < self.used[i]
-
-    best, agreed, _ = multistart(
-        jax.jit(lambda i, start: descend(expand, region.take(i), start, self.tolerance)),
-        starts_of,
-        lambda lowest: (0 * lowest, resolution(lowest)),
-        region.nested,
-        family.wanted,
-        (origin.shape[1], self.copies(batch) * sum(panel.source.size for panel in batch.panels)),
+    square = np.eye(self.draws.shape[-1], dtype=self.draws.dtype)
+    ends = multistart(
+        Partial(_descend, self, batch),
+        Partial(_starts_of, self, origin, shock),
+        Partial(_margins),
+        self.region.nested,
+        self.family.wanted,
+        Solution(square[0], square[0, 0], np.False_, square),
+        self.copies(batch) * sum(panel.source.size for panel in batch.panels),
     )
+    return _optima(self, batch, ends)
+
+
+_whole_search = stage(_search)
+
+
+def _descend(self: Descent, batch: Batch, i: Array, start: Array) -> Solution:
+    def expand(point: Array) -> Expansion:
+        by_run = fetched(_by_run(self, batch, point))
+        weighed = partial(namespace(by_run[1]).tensordot, batch.weight, axes=1)
+        return self.objective.deviance(*jax.tree.map(weighed, by_run))
+
+    return descend(expand, self.region.take(i), start, self.tolerance)
+
+
+def _starts_of(self: Descent, origin: Array, shock: Array, i: Array, optima: Array) -> Starts:
+    region, origin = self.region, jnp.hstack([origin, self.objective.guess(shock**2)])
+    starts = self.family.starts(region.take(i), origin[i], self.draws)
+    known = slice(self.family.size, self.family.size + 1)  # the size of the noise, roughly
+    starts = starts.at[:, known].set(origin[i, known])
+    solved = self.building & jnp.asarray(region.nested)[i] & optima.any(axis=1)
+    starts = jnp.where(solved.any(), optima[solved.argmax()], starts)
+    return starts, jnp.arange(len(starts)) < self.used[i]
+
+
+def _margins(lowest: Array) -> tuple[Array, Array]:
+    return 0 * lowest, resolution(lowest)
+
+
+@stage
+def _optima(self: Descent, batch: Batch, ends: BestOfStarts) -> Optima:
+    (best, agreed, _), objective, family = ends, self.objective, self.family
+    n = batch.total(objective.count)
 
     def noise(end: tuple[Array, Array]) -> dict[str, Array]:
         return objective.noise(family.dynamics(end[0]), end[0][family.size :], batch, end[1] / n)
@@ -210,21 +237,23 @@ def _search(self: Descent, batch: Batch, origin: Array, shock: Array) -> Optima:
 
 
 @stage
-def _by_run(self: Descent, points: Array, batch: Batch) -> tuple[Expansion, Array]:
-    def by_run(point: Array) -> tuple[Expansion, Array]:
-        expansions = batch.per_run(partial(self.expand, point), self.copies(batch))
-        return expansions, batch.per_run(self.objective.count)
-
-    return each(by_run, points, 1, self.family.wanted)
+def _by_run(self: Descent, batch: Batch, point: Array) -> tuple[Expansion, Array]:
+    """Each run's loss to second order, and its number of terms."""
+    expansions = batch.per_run(partial(self.expand, point), self.copies(batch))
+    return expansions, batch.per_run(self.objective.count)
 
 
-@one_at_a_time
-@stage
+def _of_members(self: Descent, points: Array, batch: Batch) -> tuple[Expansion, Array]:
+    return searches(partial(_by_run, self, batch), points, 1, self.family.wanted)
+
+
+@partial(stage, effort=Effort.LEAST)
 def _newton(self: Descent, points: Array, block: tuple[Expansion, Array]) -> Array:
     def of_member(job: tuple) -> Array:
         region, point, sums = job
         step = partial(solve_quadratic, region, point)
-        return jax.vmap(lambda *one: step(*self.objective.deviance(*one)[1:]))(*sums)
+        every = jnp.ones(len(sums[1]), bool)
+        return each(lambda one: step(*self.objective.deviance(*one)[1:]), sums, 1, every)
 
     sums = jax.tree.map(lambda part: part.swapaxes(0, 1), block)
     return each(of_member, (self.region, points, sums), 1, self.family.wanted).swapaxes(0, 1)

@@ -15,6 +15,7 @@ from jaxtyping import Array, Bool, Float
 
 from jaxod.data.errors import InputError, option
 from jaxod.estimators.gradient.objectives import FreeRollout
+from jaxod.mapping import unstacked
 from jaxod.models.batch import Batch
 from jaxod.models.model import Model
 from jaxod.models.panel import Panel, is_traced
@@ -66,9 +67,10 @@ class Latent(FreeRollout):
 
         def move(state: State, t: Array) -> tuple[State, tuple[Array, Array]]:
             state = _predict(model, state, run, t, shock)
-            return _update(
-                state, run.opinions[t + 1], run.learnt(run.known[t + 1]), measurement, hold
-            )
+            y, known = run.opinions[t + 1], run.learnt(run.known[t + 1])
+            updated, terms = _update(state, y, known, measurement, hold)
+            # Nothing reads the last state, which in a short study is a third of the work.
+            return jax.lax.cond(t + 1 < run.moves, updated, lambda: state), terms
 
         terms, roots = run.scan(move, _first_state(run, measurement))[1]
         return terms.sum(), roots
@@ -120,24 +122,34 @@ def _update(
     known: Bool[Array, " agent"],
     measurement: Array,
     hold: Callable,
-) -> tuple[State, tuple[Array, Array]]:
-    """The Kalman update for one step's readings, with their terms of the loss and its curvature.
+) -> tuple[Callable[[], State], tuple[Array, Array]]:
+    """What gives the Kalman update for one step's readings; and their loss and its curvature.
 
     Each expression is stationary in what `hold` keeps constant, so first derivatives are exact
     even though none passes through the factorisation.
     """
     (mean, covariance), n = state, len(y)
-    surprise, cross = known * (y - mean[:n]), covariance[:, :n] * known
-    spread = known[:, None] * cross[:n] + jnp.diag(jnp.where(known, measurement, 1))
-    factor = jnp.linalg.cholesky(hold(spread))
-    whiten = jax.scipy.linalg.solve_triangular(factor, jnp.eye(n), lower=True)
+    surprise, among = known * (y - mean[:n]), covariance[:n, :n] * known * known[:, None]
+    spread = among + jnp.diag(jnp.where(known, measurement, 1))
+    whiten = (unstacked(_whitening) if hold is jax.lax.stop_gradient else _whitening)(hold(spread))
     precision = whiten.T @ whiten
-    weights, gain = hold(precision @ surprise), hold(cross @ precision)
+    weights = hold(precision @ surprise)
     explained = spread @ weights
-    log_determinant = 2 * jnp.log(jnp.diag(factor)).sum() + jnp.sum(precision * spread) - n
+    log_determinant = jnp.sum(precision * spread) - n - 2 * jnp.log(jnp.diag(whiten)).sum()
     term = weights @ (2 * surprise - explained) + log_determinant
     roots = jnp.stack([np.sqrt(2) * surprise, explained]) @ whiten.T
-    # Joseph's form, P − K·Cᵀ − C·Kᵀ + K·S·Kᵀ.
-    half = (cross - gain @ spread / 2) @ gain.T
-    mean += cross @ weights + gain @ (surprise - explained)
-    return (mean, (covariance / 2 - half) + (covariance / 2 - half).T), (term, roots)
+
+    def updated() -> State:
+        cross = covariance[:, :n] * known
+        gain = hold(cross @ precision)
+        # Joseph's form, P − K·Cᵀ − C·Kᵀ + K·S·Kᵀ.
+        half = covariance / 2 - (cross - gain @ spread / 2) @ gain.T
+        return mean + cross @ weights + gain @ (surprise - explained), half + half.T
+
+    return updated, (term, roots)
+
+
+def _whitening(covariance: Float[Array, "agent agent"]) -> Float[Array, "agent agent"]:
+    """The inverse of its Cholesky factor."""
+    factor = jnp.linalg.cholesky(covariance)
+    return jax.scipy.linalg.solve_triangular(factor, jnp.eye(len(factor)), lower=True)

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 from jaxod.models.batch import Batch
 from jaxod.models.dynamics import residuals, squared_error, unroll
 from jaxod.models.model import Model
-from jaxod.models.panel import Panel
+from jaxod.models.panel import Panel, namespace
 from jaxod.solvers.descent import Expansion
 from jaxod.solvers.solution import attainable
 
@@ -53,8 +53,9 @@ class OneStep(eqx.Module):
 
     def deviance(self, summed: Expansion, n: Array) -> Expansion:
         """From the summed losses to n·log(sse/n) + n, which Gaussian errors have at best."""
-        mse = summed.value / jnp.maximum(n, 1) + _floor(n)
-        return Expansion(n * (jnp.log(mse) + 1), summed.gradient / mse, summed.curvature / mse)
+        xp = namespace(summed.value)
+        mse = summed.value / xp.maximum(n, 1) + _floor(n)
+        return Expansion(n * (xp.log(mse) + 1), summed.gradient / mse, summed.curvature / mse)
 
     def sse(self, deviance: Array, n: Array) -> Array:
         """The squared error that has this deviance."""

@@ -29,6 +29,7 @@ from jaxod.models.model import Model
 from jaxod.models.panel import Panel
 from jaxod.models.post_log import as_moves
 from jaxod.solvers.descent import Expansion
+from jaxod.solvers.elimination import log_determinant, solve, square_root
 
 SIGNIFICANCE = 0.05
 """Agents get values of their own only where scatter like theirs is less likely than this."""
@@ -101,7 +102,7 @@ class Marginal(OneStep):
 
     def departures(self, sums: Pooled, noise: Array) -> Float[Array, "agent way"]:
         """Each agent's most likely random effects u, given its sums."""
-        shrunk = jnp.linalg.solve(sums.factor, sums.pull[..., None])[..., 0]
+        shrunk = solve(sums.factor, sums.pull[..., None])[..., 0]
         return noise[1:] * shrunk / jnp.exp(noise[0])
 
     def terms(self, model: Model, noise: Array, run: Panel, hold: Callable) -> tuple[Array, Array]:
@@ -111,16 +112,15 @@ class Marginal(OneStep):
         """
         sums, n = self.pooled(model, noise, run), self.count(run)
         unexplained = jnp.sum(sums.errors**2) - jnp.sum(sums.pull * self.departures(sums, noise))
-        volume = n * noise[0] + jnp.linalg.slogdet(sums.factor)[1].sum()
+        volume = n * noise[0] + log_determinant(sums.factor).sum()
 
         held, spread, variance = hold(sums), hold(noise[1:]), hold(jnp.exp(noise[0]))
-        inverse = jnp.linalg.inv(held.factor) / variance
+        inverse = solve(held.factor, jnp.eye(len(spread)) + 0 * held.factor) / variance
         pull = _by_author(run, jnp.einsum("tai,ta->ai", held.slopes, sums.errors))
         shrunk = jnp.einsum("aij,aj->ai", inverse, pull)
         own = (spread * shrunk)[slice(None) if run.author is None else run.author]
         left = (sums.errors - jnp.sum(held.slopes * own, axis=-1)) / jnp.sqrt(variance)
-        strength, axes = jnp.linalg.eigh(inverse @ held.gram)
-        root = axes * jnp.sqrt(jnp.maximum(strength, 0))[:, None]
+        root = square_root(inverse @ held.gram)
         roots = [2**0.5 * left, jnp.sqrt(2 * spread) * shrunk, root.mT * noise[1:] @ root]
         roots = [*map(jnp.ravel, roots), jnp.sqrt(n) * noise[:1]]
         return volume + unexplained / jnp.exp(noise[0]), jnp.concatenate(roots)

@@ -24,9 +24,11 @@ from jaxod.estimators.instruments.moments import (
     grams,
 )
 from jaxod.estimators.interface import Counts, Estimator, Optima, Sizes
-from jaxod.mapping import Devices, Static, stage, sweep
+from jaxod.mapping import Devices, Effort, Static, each, fetched, in_block, stage, sweep
 from jaxod.models.batch import Batch
+from jaxod.models.panel import namespace
 from jaxod.models.profile import LAMBDAS
+from jaxod.solvers.simplex import solve_faces
 
 WEAK = 10
 """The usual least F statistic of a first stage."""
@@ -68,8 +70,8 @@ class Instruments(Estimator):
             )
 
     def __call__(self, job: tuple[Batch, Any]) -> Optima:
-        sums = _weighted_sum(job[0].weight, by_run(job[0], self.nodes, Static(1)))
-        points = of_tables(self.family.wanted, _tables(jax.tree.map(lambda part: part[None], sums)))
+        sums = _weighted_sum(job[0].weight, fetched(by_run(job[0], self.nodes, Static(1))))
+        points = _of_block(self.family.wanted, jax.tree.map(lambda part: part[None], sums))
         return _optima(points[0], sums)
 
     def loss(self, point: Vector, prepared: Batch) -> Float[Array, ""]:
@@ -83,7 +85,7 @@ class Instruments(Estimator):
                 f"same agent. Use {option('method', 'latent')} or one-step."
             )
         fields, notes = super().describe(slot, found, batch, data), []
-        projected, plain = (each[slot] for each in found.more)
+        projected, plain = (part[slot] for part in found.more)
         strength = _strength(FREE[slot, :5], projected, plain, float(found.n))
         weak = {n: f for n, f in strength.items() if f < WEAK and n not in fields["unidentified"]}
         if weak:
@@ -125,12 +127,11 @@ def _by_run(nodes: Array, blocks: Static, batch: Batch) -> Moments:
 
 
 def _of_block(wanted: Bool[Array, " model"], sums: Moments) -> Float[Array, "resample model 6"]:
-    return of_tables(wanted, _tables(sums))
+    return of_tables(wanted, Partial(solve_faces), in_block(_tables, sums))
 
 
-@stage
 def _weighted_sum(weight: Float[Array, " run"], sums: Moments) -> Moments:
-    return jax.tree.map(lambda part: jnp.tensordot(weight, part[:, 0], 1), sums)
+    return jax.tree.map(lambda part: namespace(weight, part).tensordot(weight, part[:, 0], 1), sums)
 
 
 def _on_grid(sums: Moments) -> NormalEquations:
@@ -141,12 +142,12 @@ def _on_grid(sums: Moments) -> NormalEquations:
     return grams(Moments(sums.columns, spread(sums.cross), spread(sums.square)))
 
 
-@stage
-def _tables(sums: Moments) -> Float[Array, "resample point 5 5"]:
-    return jax.vmap(lambda one: _on_grid(one).projected)(sums)
+@partial(stage, effort=Effort.LEAST)
+def _tables(sums: Moments, used: Bool[Array, " resample"]) -> Float[Array, "resample point 5 5"]:
+    return each(lambda one: _on_grid(one).projected, sums, 1, used)
 
 
-@stage
+@partial(stage, effort=Effort.LEAST)
 def _optima(points: Float[Array, "model 6"], sums: Moments) -> Optima:
     found, n = _on_grid(sums), sums.columns[0, 0]
 

@@ -5,8 +5,9 @@ A figure for a paper puts its plots in a grid. The page draws each plot apart, s
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
 from io import BytesIO
 from os import PathLike
 from typing import Any, NamedTuple
@@ -15,12 +16,15 @@ import matplotlib as mpl
 import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import ScaledTranslation
 
 from jaxod.data.dataset import Dataset
 from jaxod.data.errors import InputError
+from jaxod.report.figures.drawing import shared
 from jaxod.results.notation import page_number
 from jaxod.results.rendering.blocks import Pictures
 
@@ -126,12 +130,23 @@ def compose(plots: Sequence[Plot], width: float | None = None) -> Sheet:
 
 def pictures(title: str, caption: str, plots: Iterable[Plot]) -> Pictures:
     """The plots as a block of a page. They look the same whatever style the user has chosen."""
-    with mpl.style.context("default"):
-        images = [
-            (": ".join(filter(None, [plot.about, plot.title])), compose([plot])._repr_svg_())
-            for plot in plots
-        ]
+    images = [
+        (": ".join(filter(None, [plot.about, plot.title])), shared(partial(_svg, plot)))
+        for plot in plots
+    ]
     return Pictures(title, caption, images)
+
+
+def _svg(plot: Plot) -> str:
+    with mpl.style.context("default"):
+        sheet = compose([plot])
+        # Left to `savefig`, the layout would cost a whole drawing that is thrown away.
+        FigureCanvasSVG(sheet)
+        sheet.set_dpi(72)
+        with _as_text():
+            ConstrainedLayoutEngine().execute(sheet)
+        sheet.set_layout_engine(None)
+        return sheet._repr_svg_()
 
 
 def plain(text: object, most: int = 22) -> str:
@@ -159,12 +174,18 @@ def key(axes: Axes, columns: int) -> None:
 
 
 def _saved(figure: Figure, kind: str, **options: Any) -> bytes:
-    """In SVG, text stays text, so the viewer's fonts supply any script that ours lack."""
     file = BytesIO()
-    with warnings.catch_warnings(), mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}):
-        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not")
+    with _as_text():
         figure.savefig(file, format=kind, **options)
     return file.getvalue()
+
+
+@contextmanager
+def _as_text() -> Iterator[None]:
+    """In SVG, text stays text, so the viewer's fonts supply any script that ours lack."""
+    with warnings.catch_warnings(), mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}):
+        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not")
+        yield
 
 
 @cache

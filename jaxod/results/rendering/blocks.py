@@ -6,7 +6,7 @@ Example:
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import pandas as pd
@@ -81,11 +81,11 @@ class Grid(NamedTuple):
 
 
 class Pictures(NamedTuple):
-    """Plots, each as its description and its SVG, under one caption. Only HTML shows them."""
+    """Plots, each as its description and what gives its SVG. Only HTML shows them."""
 
     title: str
     caption: str
-    images: Sequence[tuple[str, str]]
+    images: Sequence[tuple[str, Callable[[], str]]]
 
 
 class Fold(NamedTuple):

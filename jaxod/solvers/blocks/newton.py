@@ -80,10 +80,9 @@ def descend(problem: BlockProblem, start: Point) -> Solution:
 
 def _begin(problem: BlockProblem, start: Point) -> Search:
     """The first state. The start is a trial against an infinite loss, to trace the data once."""
-    (tiles, width), blocks, size = start.weights.shape, problem.tiles.blocks, len(start.shared) + 1
-    shapes = (tiles, width, width), (tiles, width, size), (blocks, size, size)
-    unseen = Grams(*(jnp.full(shape, jnp.inf) for shape in shapes))
-    no, zero, endless, each = jnp.array(False), jnp.array(0), jnp.array(jnp.inf), jnp.ones(blocks)
+    no, zero, endless = jnp.array(False), jnp.array(0), jnp.array(jnp.inf)
+    unseen = Grams.filled(problem.tiles, len(start.shared), endless)
+    each = jnp.ones(problem.tiles.blocks)
     face = Face(start.weights > 0, start.shared > 0, start.shared)
     trial = Trial(start, face, endless * each, each, each < 0, no, endless)
     damping = Damping(FIRST_DAMPING * each, jnp.array(FIRST_DAMPING))

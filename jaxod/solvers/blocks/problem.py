@@ -66,6 +66,13 @@ class Grams(NamedTuple):
     cross: Float[Array, "tile slot shared+1"]
     outer: Float[Array, "block shared+1 shared+1"]
 
+    @classmethod
+    def filled(cls, tiles: Tiles, shared: int, value: Any) -> "Grams":
+        """Those of a problem with so many shared unknowns, with one value in every entry."""
+        (count, width), size = tiles.owner.shape, shared + 1
+        shapes = (count, width, width), (count, width, size), (tiles.blocks, size, size)
+        return cls(*(value + np.zeros(shape, value.dtype) for shape in shapes))
+
     @property
     def losses(self) -> Float[Array, " block"]:
         return self.outer[:, -1, -1]

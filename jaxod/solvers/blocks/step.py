@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jaxod.solvers.blocks.problem import BlockProblem, Grams, Point, Tiles
+from jaxod.solvers.elimination import solve
 from jaxod.solvers.solution import attainable
 
 ROUNDS = 6
@@ -108,7 +109,7 @@ def _responses(
     # A weight held at zero has e = −(scale + d₀)·weight.
     basis = jnp.eye(cross.shape[-1])
     held = -weights * (basis[0] + point.shared[0] * basis[-1])
-    solved = _solve(
+    solved = solve(
         jnp.where(free, inner, jnp.eye(inner.shape[-1])),
         jnp.concatenate([jnp.where(free, -cross, held), free * 1.0], axis=-1),
     )
@@ -125,23 +126,10 @@ def _shared_move(
     corner = jnp.ones(len(point.shared)).at[-1].set(0)
     matrix = reduced[:-1, :-1] + unit * jnp.outer(corner, corner)
     target = jnp.where(face.shared, -reduced[:-1, -1], face.bound - point.shared)
-    move, along = _solve(
+    move, along = solve(
         jnp.where(face.shared[:, None], matrix, jnp.eye(len(corner))),
         jnp.stack([target, corner * face.shared], axis=-1),
     ).T
     multiplier = jnp.sum(corner * move) / jnp.sum(corner * along)
     move = jnp.append(move - multiplier * along, 1)
     return move, reduced[:-1] @ move + multiplier * corner
-
-
-def _solve(matrix: Float[Array, "... n n"], right: Float[Array, "... n k"]) -> Array:
-    """Gauss-Jordan elimination. The matrices are definite, and too small to repay LAPACK."""
-    size = matrix.shape[-1]
-
-    def eliminate(i: Array, system: Array) -> Array:
-        column = jax.lax.dynamic_index_in_dim(system, i, -1, allow_negative_indices=False)
-        row = jax.lax.dynamic_index_in_dim(system, i, -2, allow_negative_indices=False)
-        row /= jax.lax.dynamic_index_in_dim(row, i, -1, allow_negative_indices=False)
-        return jnp.where(jnp.arange(size)[:, None] == i, row, system - column * row)
-
-    return jax.lax.fori_loop(0, size, eliminate, jnp.concatenate([matrix, right], -1))[..., size:]
