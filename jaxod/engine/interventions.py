@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,7 +17,7 @@ from jaxod.data.dataset import Dataset
 from jaxod.data.run import Run, last_change
 from jaxod.mapping import padded
 from jaxod.models.graph import Graph
-from jaxod.models.packing import kept
+from jaxod.models.packing import kept, lean_panels
 from jaxod.models.panel import Panel
 
 if TYPE_CHECKING:  # it needs pydantic, which is slow to import
@@ -116,10 +117,10 @@ class ScenarioBatch:
         counted = [np.pad(own, (0, len(run.agents) - len(own))) for own, run in pairs]
         return replace(self, counted=counted, sizes=baseline.sizes)
 
-    @property
+    @cached_property
     def panels(self) -> tuple[Panel, ...]:
         """The runs, in one stack for each class of size."""
-        return kept(self.data).panels
+        return lean_panels(kept(self.data))
 
     def interventions(self, panel: Panel) -> Interventions:
         """Those of a stack of runs."""

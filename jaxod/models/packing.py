@@ -59,6 +59,12 @@ def kept(data: Dataset) -> Batch:
     return _kept[data]
 
 
+def lean_panels(batch: Batch) -> tuple[Panel, ...]:
+    """Its stacks without the spare runs of a tiny study, for work that reads them very often."""
+    runs = padded(len(batch.weight))
+    return jax.tree.map(lambda part: part[:runs], batch.panels)
+
+
 def unpack(data: Dataset, stacks: Iterable[np.ndarray]) -> list[np.ndarray]:
     """Turn a `[run, ..., agent]` array for each panel into one for each run, less the padding."""
     by_position: dict[int, np.ndarray] = {}

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -23,6 +24,7 @@ from jaxod.estimators.interface import Counts, Estimator, Optima, Sizes
 from jaxod.estimators.validation import require_step
 from jaxod.mapping import Devices, Effort, each, fetched, searches, stage, sweep
 from jaxod.models.batch import Batch
+from jaxod.models.packing import lean_panels
 from jaxod.models.panel import Panel, namespace
 from jaxod.results.fit import Restarts
 from jaxod.solvers.descent import SLIGHT, TOLERANCE, Expansion, descend, resolution
@@ -48,7 +50,7 @@ class Descent(Estimator):
     draws: Float[Any, "5 start coordinate"]
     used: Int[Any, " slot"]
     tolerance: Any = TOLERANCE
-    building: Any = False
+    building: bool = eqx.field(static=True, default=False)
 
     @classmethod
     def of(cls, family: Family, objective: OneStep, seed: int) -> Descent:
@@ -77,15 +79,23 @@ class Descent(Estimator):
             require_step(self.family, batch)
 
     def prepare(self, batch: Batch) -> Batch:
-        return batch.trimmed() if self.objective.dense else batch.bare()
+        if self.objective.dense:
+            return batch.trimmed()
+        return replace(batch.bare(), panels=lean_panels(batch))
 
     def __call__(self, job: tuple[Batch, Optima | None]) -> Optima:
         batch, first = job
-        # A small search is one program, since returning to Python would take longer than a step.
-        search = _whole_search if self.is_small(batch) else _search
+        search = _search if self.in_stages(batch) else _whole_search
         if first is None:
             return search(self, batch, self.family.origin, 0.0 * self.used)
         return search(self, batch, first.point, first.noise["shock"])
+
+    def in_stages(self, batch: Batch) -> bool:
+        """Whether a CPU returns to Python after each step, which compiles sooner and runs slower.
+
+        That pays where steps are dear, or where they are few and the bootstrap needs `_by_run` too.
+        """
+        return self.objective.dense or (self.building and not self.is_small(batch))
 
     def is_small(self, batch: Batch) -> bool:
         """Whether a step of a search takes no more than a few milliseconds."""
@@ -154,7 +164,7 @@ class Descent(Estimator):
 
     def refits(self, found: Optima, batch: Batch) -> bool:
         """Whether each resample is worth a search of its own."""
-        return self.is_small(batch)
+        return self.is_small(self.prepare(batch))
 
     def asymptotic_draws(
         self, found: Optima, batch: Batch, rng: np.random.Generator, sizes: Sizes, devices: Devices
@@ -202,9 +212,12 @@ _whole_search = stage(_search)
 
 def _descend(self: Descent, batch: Batch, i: Array, start: Array) -> Solution:
     def expand(point: Array) -> Expansion:
-        by_run = fetched(_by_run(self, batch, point))
-        weighed = partial(namespace(by_run[1]).tensordot, batch.weight, axes=1)
-        return self.objective.deviance(*jax.tree.map(weighed, by_run))
+        if self.in_stages(batch):
+            by_run = fetched(_by_run(self, batch, point))
+            weighed = partial(namespace(by_run[1]).tensordot, batch.weight, axes=1)
+            return self.objective.deviance(*jax.tree.map(weighed, by_run))
+        sums = batch.total(partial(self.expand, point), self.copies(batch))
+        return self.objective.deviance(sums, batch.total(self.objective.count))
 
     return descend(expand, self.region.take(i), start, self.tolerance)
 
