@@ -1,6 +1,6 @@
 """Whole commands, and full weights, side by side with the releases. It needs the git history.
 
-Usage: python benchmarks/commands.py     (a few minutes on idle cores)
+Usage: python benchmarks/commands.py     (about seven minutes on idle cores)
 """
 
 import compileall
@@ -65,14 +65,16 @@ def main() -> None:
                 continue
             seconds = [
                 [
-                    timed(python, source, scratch / f"{side}{number}", "-m", "jaxod.cli", *words)[0]
+                    timed(python, source, cache, "-m", "jaxod.cli", *words)[0]
+                    for words in (cold, later)
                     for side, source in (("then", second), ("now", ROOT))
+                    for cache in [scratch / f"{side}{number}-{repeat}"]
                 ]
-                for words in (cold, later, later, later)
+                for repeat in range(3)
             ]
-            rows.append(row(f"{work}, first call", "832f218", *seconds[0]))
-            middle = map(median, zip(*seconds[1:], strict=True))
-            rows.append(row("the same, later calls", "832f218", *middle))
+            medians = [*map(median, zip(*seconds, strict=True))]
+            rows.append(row(f"{work}, first call", "832f218", *medians[:2]))
+            rows.append(row("the same, later calls", "832f218", *medians[2:]))
         fixed = fixed_graph_study().save(scratch / "fixed")
         (then, expected), (now, found) = (
             map(float, python(source, scratch / "full", "-c", WARM_FULL, fixed).split())

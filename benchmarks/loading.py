@@ -1,4 +1,4 @@
-"""Time and memory to load 6 million opinions, against `pandas.read_csv` on the same files."""
+"""Time and memory to load millions of opinions, against `pandas.read_csv` on the same files."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +16,7 @@ CASES = {  # runs, agents, and how the rows are written
     "the same, with 100 characters of text a row": (100, 3_000, "text"),
     "1,000,000 numbered agents, and 6 million edges": (1, 1_000_000, "edges"),
     "1,000,000 named agents, rows shuffled": (1, 1_000_000, "shuffled"),
+    "300,000 named agents, 11 steps, 3 million edges in no order": (1, 300_000, "named edges"),
 }
 
 
@@ -27,11 +28,15 @@ def write(folder: Path, runs: int, agents: int, form: str) -> None:
         csv.write_csv(pa.table(columns), folder / name, csv.WriteOptions(quoting_style="none"))
 
     rng = np.random.default_rng(0)
-    rows = rng.permutation(ROWS) if form == "shuffled" else np.arange(ROWS)
-    run, step, agent = np.unravel_index(rows, (runs, ROWS // runs // agents, agents))
+    count = 11 * agents if form == "named edges" else ROWS
+    rows = rng.permutation(count) if form == "shuffled" else np.arange(count)
+    run, step, agent = np.unravel_index(rows, (runs, count // runs // agents, agents))
     names = agent if form == "edges" else "user" + pd.Series(agent).astype(str)
     more = {"text": "word " * 19 + pd.Series(rows).astype(str)} if form == "text" else {}
-    save("opinions.csv", run=run, step=step, agent=names, opinion=rng.uniform(-1, 1, ROWS), **more)
+    save("opinions.csv", run=run, step=step, agent=names, opinion=rng.uniform(-1, 1, count), **more)
+    if form == "named edges":
+        source, target = (names[rng.integers(agents, size=10 * agents)] for _ in range(2))
+        save("edges.csv", source=source, target=target)
     if form == "edges":
         save("edges.csv", source=rng.integers(agents, size=ROWS), target=rows % agents)
 
