@@ -229,14 +229,21 @@ def concurrently(function: Callable[[Any], Any], things: Sequence[Any]) -> list[
 
     Put the largest piece of work first: only its sweeps are spread over the cores.
     """
-    rest = [started(function, thing) for thing in things[1:]]
-    return [*map(function, things[:1]), *(result() for result in rest)]
+    if _in_pool.get():
+        return [*map(function, things)]
+    rest = [_pool(_threads()).submit(function, thing) for thing in things[1:]]
+    try:
+        return [*map(function, things[:1]), *(future.result() for future in rest)]
+    finally:
+        for future in rest:
+            future.cancel()
 
 
 def started(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
     """Begin a call on one of the threads that `sweep` uses, and give what waits for its result.
 
     Those threads never wait for later work of each other's: they make the call when it is needed.
+    It cannot be stopped, so give a long list of work to `concurrently`.
     """
     if _in_pool.get():
         return partial(function, *arguments)

@@ -48,14 +48,6 @@ def room_for_compiled_code():
         gc.collect()
 
 
-@pytest.fixture(autouse=True, scope="session")
-def no_other_drawers():
-    """The tests keep both cores busy already."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("jaxod.cli.drawers.MOST", 0)
-        yield
-
-
 @pytest.fixture(scope="session")
 def ragged():
     """Makes seeded runs of unequal size and length, with gaps, loops and changing weighted ties."""

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -96,11 +95,15 @@ def test_a_result_that_holds_a_model_comes_back_whole(folder):
         assert (found.lambda_self, found.b) == (0.5, 0.25)
 
 
-def test_jax_keeps_no_second_copy_and_its_setting_is_put_back(folder):
-    usual = jax.config.jax_persistent_cache_min_compile_time_secs
-    loss()
-    assert not [*Path(jax.config.jax_compilation_cache_dir).glob("*squared_error_*")]
-    assert jax.config.jax_persistent_cache_min_compile_time_secs == usual
+def test_jax_writes_no_second_copy_and_its_setting_is_put_back(folder, monkeypatch):
+    def least():
+        return jax.config.jax_persistent_cache_min_compile_time_secs
+
+    usual, during, compiled = least(), [], jax.stages.Lowered.compile
+    monkeypatch.setattr(
+        jax.stages.Lowered, "compile", lambda self: during.append(least()) or compiled(self)
+    )
+    assert (loss(), during, least()) == (1 / 16, [np.inf], usual)
 
 
 def test_what_some_work_used_is_loaded_ahead_next_time_and_changes_no_result(folder, monkeypatch):

@@ -26,20 +26,14 @@ MOST_ERRORS, MOST_POSTS = 2**18, 64
 """The noise is read from about so many moves in each stack, and so many posts of an author."""
 
 
-SMALL = 2**16
-"""A fit may hold a batch of so many numbers until its noise is first asked for."""
-
-
 class Shocks:
-    """Gives a fit's `Noise`. On small data that is a third of a fit's time, so it waits for a call.
+    """Gives a fit's `Noise`, which it estimates at the first call from the arguments of `noise_of`.
 
-    It holds the batch only until then, and a pickle or a copy never does.
+    It holds their batch only until then, and a pickle never does.
     """
 
-    def __init__(self, params: Model, sizes: Mapping[str, float], batch: Batch, *how: Any) -> None:
-        self._give: Callable[[], Noise] = partial(noise_of, params, sizes, batch, *how)
-        if sum(panel.opinions.size + panel.source.size for panel in batch.panels) > SMALL:
-            self()
+    def __init__(self, *arguments: Any) -> None:
+        self._give: Callable[[], Noise] = partial(noise_of, *arguments)
 
     def __call__(self) -> Noise:
         self._give = partial(Noise, *self._give())

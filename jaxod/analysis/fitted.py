@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import tee
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from jaxod.analysis.conditions import Shocks, fingerprint, subject_of
@@ -19,6 +20,12 @@ from jaxod.models.packing import pack
 from jaxod.models.profile import GAMMA_LIMIT
 from jaxod.results.fit import Fit
 from jaxod.results.methods import schedule_of
+
+MOST_EACH, MOST_IN_ALL = 2**20, 2**28
+"""The bytes of packed data that a fit, and all those of one call, may hold for their noise.
+
+Estimating it would add a third to a small fit's time, and many fits are never asked for it.
+"""
 
 
 class Fitted(NamedTuple):
@@ -51,7 +58,7 @@ def fit_all(how: Recipe, datasets: Sequence[Dataset], devices: Devices) -> Itera
 
     batches, *copies = tee(in_bursts(map(packed, datasets)), 1 + len(how.parts))
     streams = [part[0].run(copy, devices) for part, copy in zip(how.parts, copies, strict=True)]
-    results = in_bursts(zip(*streams, batches, strict=True))
+    results, held = in_bursts(zip(*streams, batches, strict=True)), 0
     for (*optima, batch), data in zip(results, datasets, strict=True):
         families, schedule = [], schedule_of(how.method, data.is_table).as_in(data)
         for found, (estimator, specs) in zip(optima, how.parts, strict=True):
@@ -60,6 +67,11 @@ def fit_all(how: Recipe, datasets: Sequence[Dataset], devices: Devices) -> Itera
                 for name, _, slot in specs
             }
             families.append(Fitted(fits, data, batch, found, estimator, schedule, devices))
+        held += (size := sum(part.nbytes for part in jax.tree.leaves(batch)))
+        if size > MOST_EACH or held > MOST_IN_ALL:
+            for fit in (fit for family in families for fit in family.fits.values()):
+                if fit.shocks:
+                    fit.shocks()
         yield families
 
 

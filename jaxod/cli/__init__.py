@@ -76,22 +76,24 @@ for command in (
 
 
 def run() -> None:
-    """Run `main` as a process of its own, which ends without unloading its libraries.
+    """Run `main` as a process of its own, which may start others, and which ends quickly.
 
-    That would take a tenth of a second. Whatever else is due at exit still comes first.
+    After an error or Ctrl-C it ends at once, whatever its threads are working on. Otherwise it does
+    what jaxod and JAX left for the exit, but does not spend a tenth of a second unloading them.
     """
 
     def end() -> None:
         if isinstance(code, int):
-            with suppress(OSError, ValueError):
-                sys.stdout.flush()
-                sys.stderr.flush()
+            with suppress(OSError, ValueError):  # Python then reports the output that was lost
+                for stream in filter(None, (sys.stdout, sys.stderr)):
+                    stream.flush()
                 os._exit(code)
 
     code: object = None
     atexit.register(end)
     try:
-        main(prog_name="jaxod")
+        main(prog_name="jaxod", obj={"own_process": True})
     except SystemExit as ending:
-        code = ending.code
+        if code := ending.code:
+            end()
         raise

@@ -29,10 +29,10 @@ class Program:
     def __call__(self, *arguments: Any) -> Any:
         leaves, structure = jax.tree.flatten(arguments)
         call = structure, *map(_kind, leaves)
-        slot = _slot(self, call)
+        slot = _slot(self, call, folder := store.folder())
         with slot.lock:
             if slot.runner is None:
-                runner = self._kept(call, leaves) or self._jitted(structure)
+                runner = self._kept(folder, call, leaves) or self._jitted(structure)
                 found, slot.runner = runner(*leaves), runner
                 return found
         return slot.runner(*leaves)
@@ -44,9 +44,9 @@ class Program:
         of_leaves.__name__ = self.function.__name__
         return jax.jit(of_leaves, compiler_options=self.options)
 
-    def _kept(self, call: tuple, leaves: list) -> Callable[..., Any] | None:
+    def _kept(self, folder: Path | None, call: tuple, leaves: list) -> Callable[..., Any] | None:
         """The stored program, compiled now if need be; None where it may not be stored."""
-        if (folder := store.folder()) is None:
+        if folder is None:
             return None
         try:
             key = keys.key_of(self.function, call, keys.source(), self.options)
@@ -98,7 +98,7 @@ class Slot:
 
 
 @lru_cache(maxsize=96)  # each program takes many of the memory maps that a process may have
-def _slot(program: Program, call: tuple) -> Slot:
+def _slot(program: Program, call: tuple, folder: Path | None) -> Slot:
     return Slot()
 
 

@@ -1,13 +1,15 @@
 """The way in to the report: find what the page shows, and then have it written."""
 
 from collections.abc import Sequence
+from functools import partial
+from operator import call
 from os import PathLike
 
 from jaxod.analysis.explain.explaining import explained
 from jaxod.analysis.retesting import all_retested
 from jaxod.analysis.shared_graph import shared_graph
 from jaxod.data.errors import InputError
-from jaxod.mapping import started
+from jaxod.mapping import concurrently
 from jaxod.report.page import ReportContents, write_contents
 from jaxod.report.sections import DRAWN
 from jaxod.report.selection import first_groups
@@ -42,8 +44,11 @@ def write_report(
         if not isinstance(each, Comparison):
             raise InputError(f"Expected what jaxod.compare returns, not {type(each).__name__}.")
     drawn = first_groups(comparison, DRAWN)
-    shared = [started(shared_graph, group) for group in drawn.groups if not group.single]
-    found = explained(drawn) if answer is True else answer or Explanations(())
-    tested = all_retested(found.explanations[:DRAWN], comparison)
-    contents = ReportContents(comparison, also, found, tested, [result() for result in shared])
-    write_contents(contents, path, name)
+
+    def answered() -> tuple[Explanations, Comparison]:
+        found = explained(drawn) if answer is True else answer or Explanations(())
+        return found, all_retested(found.explanations[:DRAWN], comparison)
+
+    graphs = (partial(shared_graph, group) for group in drawn.groups if not group.single)
+    (found, tested), *shared = concurrently(call, [answered, *graphs])
+    write_contents(ReportContents(comparison, also, found, tested, shared), path, name)

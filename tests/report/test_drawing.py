@@ -7,7 +7,7 @@ from multiprocessing import get_context
 
 from click.testing import CliRunner
 
-from jaxod.cli import drawers, main
+from jaxod.cli import main
 from jaxod.report.figures.drawing import drawn_with, shared
 
 
@@ -39,13 +39,13 @@ def test_a_pool_that_has_died_costs_no_plot():
 
 
 def test_a_report_is_the_same_with_help(trio, tmp_path, monkeypatch):
-    def page(name):
+    def page(name, **more):
         words = ["report", str(trio), "--model", "bias", "--out", str(tmp_path / name)]
-        assert CliRunner().invoke(main, words, catch_exceptions=False).exit_code == 0
+        assert CliRunner().invoke(main, words, catch_exceptions=False, **more).exit_code == 0
         return (tmp_path / name).read_text("utf-8")
 
     alone, outcomes = page("alone.html"), []
-    monkeypatch.setattr(drawers, "MOST", 1)
+    monkeypatch.setattr(os, "environ", {**os.environ})
     monkeypatch.setattr("jaxod.mapping.cores", lambda: 2)
     submit = ProcessPoolExecutor.submit
 
@@ -54,5 +54,5 @@ def test_a_report_is_the_same_with_help(trio, tmp_path, monkeypatch):
         return future
 
     monkeypatch.setattr(ProcessPoolExecutor, "submit", waited_for)
-    assert page("helped.html") == alone
+    assert page("helped.html", obj={"own_process": True}) == alone
     assert outcomes == [None] * (1 + alone.count("<img"))

@@ -7,6 +7,7 @@ step, and linearises any other at the filtered mean.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +16,7 @@ from jaxtyping import Array, Bool, Float
 
 from jaxod.data.errors import InputError, option
 from jaxod.estimators.gradient.objectives import FreeRollout
-from jaxod.mapping import unstacked
+from jaxod.mapping import by_device, unstacked
 from jaxod.models.batch import Batch
 from jaxod.models.model import Model
 from jaxod.models.panel import Panel, is_traced
@@ -69,8 +70,10 @@ class Latent(FreeRollout):
             state = _predict(model, state, run, t, shock)
             y, known = run.opinions[t + 1], run.learnt(run.known[t + 1])
             updated, terms = _update(state, y, known, measurement, hold)
-            # Nothing reads the last state, which in a short study is a third of the work.
-            return jax.lax.cond(t + 1 < run.moves, updated, lambda: state), terms
+            # Nothing reads the last state, which in a short study is a third of the work. At a
+            # branch, though, an accelerator would wait for the host.
+            unless_last = partial(jax.lax.cond, t + 1 < run.moves, updated, lambda: state)
+            return by_device(cpu=unless_last, accelerator=updated)(), terms
 
         terms, roots = run.scan(move, _first_state(run, measurement))[1]
         return terms.sum(), roots
@@ -131,7 +134,8 @@ def _update(
     (mean, covariance), n = state, len(y)
     surprise, among = known * (y - mean[:n]), covariance[:n, :n] * known * known[:, None]
     spread = among + jnp.diag(jnp.where(known, measurement, 1))
-    whiten = (unstacked(_whitening) if hold is jax.lax.stop_gradient else _whitening)(hold(spread))
+    differentiated = hold is not jax.lax.stop_gradient  # which `unstacked` would not allow
+    whiten = (_whitening if differentiated else unstacked(_whitening))(hold(spread))
     precision = whiten.T @ whiten
     weights = hold(precision @ surprise)
     explained = spread @ weights

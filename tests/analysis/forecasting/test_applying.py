@@ -232,6 +232,13 @@ def test_a_fit_holds_none_of_its_data():
     assert run() is None
 
 
+def test_fits_past_the_limit_on_memory_hold_no_arrays_and_have_the_same_noise(monkeypatch):
+    monkeypatch.setattr("jaxod.analysis.fitted.MOST_IN_ALL", 250_000)
+    first, second = jaxod.fit_many([jaxod.generate(PARAMS, noise=0.1)] * 2, "fj+bias")
+    assert [fit.shocks._give.func.__name__ for fit in (first, second)] == ["noise_of", "Noise"]
+    assert first.shocks() == second.shocks()
+
+
 def test_a_start_that_was_measured_with_error_is_not_taken_as_exact():
     """Agents who never move, read twice: the second reading lies in its 90% band that often."""
     rng = np.random.default_rng(0)

@@ -22,6 +22,12 @@ load = cache(scorers.load)
 pytestmark = pytest.mark.usefixtures("one_thread")
 
 
+@pytest.fixture
+def little_padding(monkeypatch):
+    """A statement's few texts would all be padded to the longest, which doubles the time."""
+    monkeypatch.setattr("sim.scorers.scorer.BATCH", 8)
+
+
 def test_raw_scores_are_equation_8():
     model = sentence_transformers.SentenceTransformer(EMBEDDER)
     (pro,), (anti,) = anchors(ZOOS, 1)
@@ -75,13 +81,13 @@ def test_the_default_reads_the_stance_sentences(statement):
     assert np.diff(found).min() >= 0.2
 
 
-def test_the_default_tells_doubt_from_rejection():
+def test_the_default_tells_doubt_from_rejection(little_padding):
     ladder = read_labelled(Path(__file__).parents[3] / "benchmarks" / "ladder.csv")
     ladder["score"] = score_texts(load(scorers.DEFAULT), ladder)
     assert ladder.groupby("label").score.mean().diff().min() >= 0.2
 
 
-def test_the_default_ranks_a_sample_of_public_texts(shared):
+def test_the_default_ranks_a_sample_of_public_texts(shared, little_padding):
     for file, least in (("gwsd.csv", 0.8), ("ibm_argkp.csv", 0.95)):
         table = read_labelled(shared / "stance" / file).query("abs(label) >= 0.5")
         sample = table.groupby(["statement", table.label > 0]).sample(15, random_state=0)
