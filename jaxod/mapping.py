@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
-from enum import Enum
 from functools import cache, partial, wraps
 from itertools import islice
 from operator import itemgetter
@@ -25,6 +24,7 @@ from jax.custom_batching import sequential_vmap
 from jaxtyping import Array, Bool, PyTree
 
 from jaxod import memory
+from jaxod.programs.effort import Effort as Effort
 from jaxod.programs.program import Program
 
 BUDGET = 2**24
@@ -41,33 +41,6 @@ Devices = Sequence[jax.Device] | None
 
 _staged = ContextVar("staged", default=False)
 _in_pool = ContextVar("in_pool", default=False)
-
-
-class Effort(Enum):
-    """How hard the compiler works on a `stage`, on a CPU."""
-
-    LEAST = 0
-    """For a stage that does little arithmetic, however large the data. It compiles in half the
-    time of `USUAL`, and its arithmetic is several times slower."""
-    USUAL = 2
-    """It compiles in a third of the time of `MOST`, and its code is nearly as quick."""
-    MOST = 3
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """Those for XLA, but for any that the user has set in `XLA_FLAGS`."""
-        options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
-        if self is not Effort.MOST:
-            options |= {
-                "xla_backend_optimization_level": self.value,
-                "xla_llvm_disable_expensive_passes": True,
-                # Parts are compiled side by side, but each adds to the work.
-                "xla_cpu_parallel_codegen_split_count": 1 if self is Effort.LEAST else 2,
-            }
-            if jax.__version_info__ < (0, 11):  # the older emitters compile in half the time
-                options["xla_cpu_use_fusion_emitters"] = False
-        chosen = os.environ.get("XLA_FLAGS", "")
-        return {name: value for name, value in options.items() if name not in chosen}
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(eqx.field,))
